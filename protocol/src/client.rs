@@ -1,0 +1,161 @@
+//! A blocking client of one session.
+
+use std::{
+    fs::File,
+    io,
+    os::{fd::AsFd, unix::net::UnixStream},
+    time::{Duration, Instant},
+};
+
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    process::Pid,
+};
+use wayland_client::{Connection, Dispatch, EventQueue, QueueHandle, delegate_noop, protocol::wl_registry};
+
+use crate::{
+    Error, ErrorKind, News, Reply, Request, Result, bail, runtime,
+    wire::{
+        client::{Inbox, send},
+        generated::client::{agentcomp_agent_v1::AgentcompAgentV1, agentcomp_step_v1},
+    },
+};
+
+/// How long a session may be silent before it is asked for a sign of life, and then to give it.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Client {
+    name: String,
+    pid: Pid,
+    connection: Connection,
+    queue: EventQueue<Events>,
+    events: Events,
+}
+
+#[derive(Default)]
+struct Events {
+    agent: Option<AgentcompAgentV1>,
+    inbox: Inbox,
+}
+
+impl Client {
+    /// Connects to a session by name. It sends nothing yet, so it works on a frozen one too.
+    pub fn connect(name: &str) -> Result<Self> {
+        let connected = File::open(runtime::session_folder(name)?)
+            .and_then(|folder| UnixStream::connect(runtime::socket_path(folder.as_fd(), runtime::CONTROL_SOCKET)));
+        let stream = match connected {
+            Ok(stream) => stream,
+            Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) => {
+                bail!(NoSession, "no session {name:?} is running; start one with `spawn`, or see `list`")
+            }
+            Err(cause) => bail!(Failed, "cannot connect to session {name:?}: {cause}"),
+        };
+        let peer = rustix::net::sockopt::socket_peercred(&stream).map_err(Error::cannot("identify the session"))?;
+        let connection = Connection::from_socket(stream).map_err(Error::cannot("connect to the session"))?;
+        let queue = connection.new_event_queue();
+        connection.display().get_registry(&queue.handle(), ());
+        Ok(Self { name: name.into(), pid: peer.pid, connection, queue, events: Events::default() })
+    }
+
+    /// The session process.
+    pub fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    /// Runs one step to its end.
+    pub fn call(&mut self, request: impl Into<Request>) -> Result<Reply> {
+        self.follow(request, |_| Ok(()))
+    }
+
+    /// Runs one step to its end, and passes on its news as they come.
+    pub fn follow(&mut self, request: impl Into<Request>, mut hear: impl FnMut(News) -> Result<()>) -> Result<Reply> {
+        let agent = loop {
+            match &self.events.agent {
+                Some(agent) => break agent.clone(),
+                None => self.receive()?,
+            }
+        };
+        self.events.inbox = Inbox::default();
+        let step = agent.create_step(&self.queue.handle(), ());
+        let result = send(&step, request.into()).and_then(|()| {
+            loop {
+                self.receive()?;
+                self.events.inbox.news.drain(..).try_for_each(&mut hear)?;
+                if let Some(end) = self.events.inbox.end.take() {
+                    return end.map(|()| std::mem::take(&mut self.events.inbox.reply));
+                }
+            }
+        });
+        step.destroy();
+        result
+    }
+
+    /// Waits for events and handles them. A step may take any time, but a session that does not
+    /// even answer a sync is frozen.
+    fn receive(&mut self) -> Result<()> {
+        if !self.readable()? {
+            self.connection.display().sync(&self.queue.handle(), ());
+            if !self.readable()? {
+                bail!(Timeout, "session {:?} does not answer; `stop` ends it and keeps its documents", self.name);
+            }
+        }
+        let read = self.queue.prepare_read().map(|guard| guard.read());
+        match (self.queue.dispatch_pending(&mut self.events), read) {
+            (Ok(0), Some(Err(wayland_client::backend::WaylandError::Io(cause))))
+                if cause.kind() == io::ErrorKind::WouldBlock => {}
+            (Ok(0), Some(Err(_))) | (Err(_), _) if self.events.inbox.end.is_none() => return Err(self.ended()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn readable(&self) -> Result<bool> {
+        self.connection.flush().map_err(|_| self.ended())?;
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now())).unwrap_or_default();
+            match poll(&mut [PollFd::new(&self.connection, PollFlags::IN)], Some(&left)) {
+                Err(rustix::io::Errno::INTR) => {}
+                ready => return ready.map(|count| count > 0).map_err(Error::cannot("wait for the session")),
+            }
+        }
+    }
+
+    fn ended(&self) -> Error {
+        ErrorKind::NoSession
+            .error(format!("session {:?} ended before it answered; start it again with `spawn`", self.name))
+    }
+}
+
+impl Dispatch<wl_registry::WlRegistry, ()> for Events {
+    fn event(
+        events: &mut Self,
+        registry: &wl_registry::WlRegistry,
+        event: wl_registry::Event,
+        (): &(),
+        _: &Connection,
+        queue: &QueueHandle<Self>,
+    ) {
+        if let wl_registry::Event::Global { name, interface, .. } = event
+            && interface == "agentcomp_agent_v1"
+        {
+            events.agent = Some(registry.bind(name, 1, queue, ()));
+        }
+    }
+}
+
+impl Dispatch<agentcomp_step_v1::AgentcompStepV1, ()> for Events {
+    fn event(
+        events: &mut Self,
+        _: &agentcomp_step_v1::AgentcompStepV1,
+        event: agentcomp_step_v1::Event,
+        (): &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        events.inbox.take(event);
+    }
+}
+
+delegate_noop!(Events: ignore AgentcompAgentV1);
+delegate_noop!(Events: ignore wayland_client::protocol::wl_callback::WlCallback);

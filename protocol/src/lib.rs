@@ -1,0 +1,21 @@
+//! The agentcomp control protocol: its vocabulary, its wire form and a client.
+
+pub mod action;
+mod client;
+mod error;
+mod geometry;
+pub mod keys;
+mod reply;
+mod request;
+pub mod runtime;
+pub mod target;
+pub mod text;
+mod tree;
+pub mod wire;
+
+pub use client::Client;
+pub use error::{Error, ErrorKind, Result};
+pub use geometry::{Rect, Size};
+pub use reply::*;
+pub use request::*;
+pub use tree::*;

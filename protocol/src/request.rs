@@ -1,0 +1,85 @@
+//! One step, as a client asks for it.
+
+use std::{collections::BTreeSet, ffi::OsString, os::fd::OwnedFd, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Size,
+    action::{Action, PictureQuery, TreeQuery},
+};
+
+#[derive(Debug)]
+pub struct Request {
+    pub verb: Verb,
+    pub options: Options,
+}
+
+impl<V: Into<Verb>> From<V> for Request {
+    fn from(verb: V) -> Self {
+        Self { verb: verb.into(), options: Options::default() }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Bounds whatever the step waits for.
+    pub timeout: Option<Duration>,
+    /// How long to watch the picture after input.
+    pub settle: Option<Duration>,
+    /// A tree to return once the verb is done.
+    pub tree: Option<TreeQuery>,
+    /// A picture to return once the verb is done.
+    pub picture: Option<PictureQuery>,
+}
+
+#[derive(Debug)]
+pub enum Verb {
+    Act(Action),
+    /// Nothing but the tree and the picture of the options.
+    Look,
+    State,
+    Logs,
+    Watch,
+    Launch {
+        command: Command,
+        unless_running: bool,
+        expected: Option<Settings>,
+    },
+    Execute {
+        command: Command,
+        pipes: [OwnedFd; 3],
+    },
+    Stop,
+}
+
+impl From<Action> for Verb {
+    fn from(action: Action) -> Self {
+        Self::Act(action)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Command {
+    pub arguments: Vec<OsString>,
+    /// The executable, for when the sandbox cannot see it.
+    pub program: Option<OwnedFd>,
+    /// The working folder, for when the sandbox can see it.
+    pub directory: Option<String>,
+    /// `NAME=VALUE` strings.
+    pub environment: Vec<OsString>,
+}
+
+/// What is fixed when a session starts. `None` leaves the choice to the session.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub size: Option<Size>,
+    pub scale: Option<f64>,
+    pub owner: Option<String>,
+    pub layer_shell: bool,
+    pub no_sandbox: bool,
+    /// Absolute paths, with no links in them.
+    pub share: BTreeSet<PathBuf>,
+    pub share_ro: BTreeSet<PathBuf>,
+}

@@ -1,0 +1,71 @@
+//! Where sessions and their sockets are found.
+
+use std::{
+    env, fs, io,
+    os::{
+        fd::{AsRawFd, BorrowedFd},
+        unix::fs::{DirBuilderExt, MetadataExt},
+    },
+    path::PathBuf,
+};
+
+use crate::{Error, Result, bail};
+
+/// The control socket's name in its session's folder.
+pub const CONTROL_SOCKET: &str = "control";
+
+const MAX_NAME: usize = 64;
+
+pub fn check_name(name: &str) -> Result<()> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
+    if name.len() > MAX_NAME || !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || !name.chars().all(plain) {
+        bail!(
+            Usage,
+            "{name:?} cannot name a session; use up to {MAX_NAME} letters, digits, '-', '_' and '.', \
+             starting with a letter or a digit"
+        );
+    }
+    Ok(())
+}
+
+/// The private folder that holds one folder for each session. It is made if need be.
+pub fn folder() -> Result<PathBuf> {
+    let uid = rustix::process::geteuid().as_raw();
+    let path = match env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|path| path.is_absolute()) {
+        Some(runtime) => runtime.join("agentcomp"),
+        // Not TMPDIR, which differs between shells that should find the same sessions.
+        None => format!("/tmp/agentcomp-{uid}").into(),
+    };
+    let shown = path.display();
+    match fs::DirBuilder::new().mode(0o700).create(&path) {
+        Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
+            bail!(Failed, "cannot make {shown}: {cause}; set XDG_RUNTIME_DIR to a folder of your own, or unset it")
+        }
+        _ => {}
+    }
+    let found = fs::symlink_metadata(&path).map_err(Error::cannot(format_args!("read {shown}")))?;
+    if !found.is_dir() || found.uid() != uid || found.mode() & 0o077 != 0 {
+        bail!(Failed, "{shown} is not a private folder of yours; remove it, or set XDG_RUNTIME_DIR to one that is");
+    }
+    Ok(path)
+}
+
+/// The folder of the session with this name, whether it runs or not.
+pub fn session_folder(name: &str) -> Result<PathBuf> {
+    check_name(name)?;
+    Ok(folder()?.join(name))
+}
+
+/// The names that have a session folder, in order.
+pub fn session_names() -> Result<Vec<String>> {
+    let entries = fs::read_dir(folder()?).map_err(Error::cannot("list the sessions"))?;
+    let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let mut names: Vec<_> = names.filter(|name| check_name(name).is_ok()).collect();
+    names.sort();
+    Ok(names)
+}
+
+/// A path to a socket in an open folder. It fits a socket address however long the real one is.
+pub fn socket_path(folder: BorrowedFd, name: &str) -> PathBuf {
+    format!("/proc/self/fd/{}/{name}", folder.as_raw_fd()).into()
+}

@@ -1,0 +1,276 @@
+//! The client's half: a request becomes messages, and events become a reply.
+
+use std::{os::fd::AsFd, time::Duration};
+
+use wayland_client::WEnum;
+
+use super::{
+    SCALE_STEPS, bulk, convert_enums,
+    generated::client::agentcomp_step_v1::{self as wire, AgentcompStepV1 as Step, Condition, Event},
+    given,
+};
+use crate::{
+    Acted, App, AppStatus, Command, ControlName, Error, ErrorKind, News, Outcome, Picture, Rect, Reply, Request,
+    Result, Size, State, Verb, Window, WindowId, WindowName,
+    action::{Action, PictureQuery, Stroke, TreeQuery, Wait},
+    bail,
+    keys::Chord,
+    target::Narrowing,
+};
+
+convert_enums!(wire);
+
+/// A message holds 4,096 bytes, and none has more than three strings that users choose.
+const MAX_STRING: usize = 1200;
+
+fn short(text: &str) -> Result<String> {
+    if text.len() > MAX_STRING || text.contains('\0') {
+        bail!(Usage, "a name or a list of keys has at most {MAX_STRING} bytes and no NUL; use a ref, or several steps");
+    }
+    Ok(text.into())
+}
+
+fn optional(text: &Option<String>) -> Result<String> {
+    short(text.as_deref().unwrap_or_default())
+}
+
+fn milliseconds(duration: Duration) -> u32 {
+    duration.as_millis().try_into().unwrap_or(u32::MAX)
+}
+
+pub fn send(step: &Step, Request { verb, options }: Request) -> Result<()> {
+    if let Some(timeout) = options.timeout {
+        step.set_timeout(milliseconds(timeout));
+    }
+    if let Some(settle) = options.settle {
+        step.set_settle(milliseconds(settle));
+    }
+    if let Some(query) = &options.tree {
+        add_tree(step, query)?;
+    }
+    if let Some(query) = &options.picture {
+        add_picture(step, query)?;
+    }
+    match verb {
+        Verb::Act(action) => act(step, &action)?,
+        Verb::Look => step.look(),
+        Verb::State => step.get_state(),
+        Verb::Logs => step.get_logs(),
+        Verb::Watch => step.watch(),
+        Verb::Stop => step.stop(),
+        Verb::Launch { command, unless_running, expected } => {
+            if let Some(settings) = expected {
+                let json = serde_json::to_vec(&settings).map_err(Error::cannot("send the settings"))?;
+                step.set_confinement(bulk::write(&json)?.as_fd());
+            }
+            step.launch(prepare(step, &command)?.as_fd(), unless_running.into());
+        }
+        Verb::Execute { command, pipes: [input, output, errors] } => {
+            step.execute(prepare(step, &command)?.as_fd(), input.as_fd(), output.as_fd(), errors.as_fd());
+        }
+    }
+    Ok(())
+}
+
+/// Sends a command's surroundings, and returns its arguments.
+fn prepare(step: &Step, command: &Command) -> Result<impl AsFd> {
+    if let Some(program) = &command.program {
+        step.set_program(program.as_fd());
+    }
+    step.set_context(optional(&command.directory)?, bulk::write_list(&command.environment)?.as_fd());
+    bulk::write_list(&command.arguments)
+}
+
+fn add_tree(step: &Step, query: &TreeQuery) -> Result<()> {
+    step.add_tree(
+        query.all.into(),
+        query.changed.into(),
+        optional(&query.window)?,
+        optional(&query.within)?,
+        optional(&query.search)?,
+        query.max_nodes.unwrap_or(0),
+    );
+    Ok(())
+}
+
+fn add_picture(step: &Step, query: &PictureQuery) -> Result<()> {
+    step.add_picture(
+        query.format.unwrap_or_default().into(),
+        query.quality.unwrap_or(0),
+        optional(&query.window)?,
+        optional(&query.control)?,
+        query.region.map(|region| region.to_string()).unwrap_or_default(),
+        query.max_size.unwrap_or(0),
+        query.cursor.into(),
+        query.refs.into(),
+    );
+    Ok(())
+}
+
+fn act(step: &Step, action: &Action) -> Result<()> {
+    let narrow = |narrowing: &Narrowing| {
+        step.set_narrowing(narrowing.by_name.into(), optional(&narrowing.role)?, optional(&narrowing.window)?);
+        Ok(())
+    };
+    match action {
+        Action::Ui(query) => add_tree(step, query).map(|()| step.look())?,
+        Action::Screenshot(query) => add_picture(step, query).map(|()| step.look())?,
+        Action::Windows => step.get_windows(),
+        Action::Click(click) => {
+            narrow(&click.narrowing)?;
+            let (kind, hold) = stroke(click.stroke)?;
+            step.click(
+                short(&click.target)?,
+                click.button.into(),
+                click.count,
+                optional(&click.modifiers)?,
+                kind,
+                hold,
+            );
+        }
+        Action::Move(to) => {
+            narrow(&to.narrowing)?;
+            step._move(short(&to.target)?);
+        }
+        Action::Drag(drag) => {
+            narrow(&drag.narrowing)?;
+            step.drag(short(&drag.from)?, short(&drag.to)?, drag.button.into(), optional(&drag.modifiers)?);
+        }
+        Action::Scroll(scroll) => {
+            narrow(&scroll.narrowing)?;
+            step.scroll(scroll.direction.into(), scroll.notches, optional(&scroll.at)?, optional(&scroll.modifiers)?);
+        }
+        Action::Type { text } => step.type_text(bulk::write(text.as_bytes())?.as_fd()),
+        Action::Fill(fill) => {
+            narrow(&fill.narrowing)?;
+            step.fill(short(&fill.target)?, bulk::write(fill.text.as_bytes())?.as_fd());
+        }
+        Action::Select(select) => {
+            narrow(&select.narrowing)?;
+            step.select(short(&select.target)?, short(&select.option)?);
+        }
+        Action::Key(key) => {
+            let (kind, hold) = stroke(key.stroke)?;
+            // Spaces separate chords on the wire, so a chord must lose its own.
+            let compact = |text: &String| match text.parse::<Chord>() {
+                Ok(_) if text == " " => "space".into(),
+                Ok(_) => text.replace(' ', ""),
+                Err(_) => text.clone(),
+            };
+            step.key(short(&key.keys.iter().map(compact).collect::<Vec<_>>().join(" "))?, kind, hold);
+        }
+        Action::Wait(wait) => {
+            narrow(&wait.narrowing)?;
+            let (condition, subject) = condition(wait)?;
+            step.wait(condition, short(subject)?);
+        }
+        Action::Focus { window } => step.focus(short(window)?),
+        Action::Close { window } => step.close(optional(window)?),
+        Action::Resize { size, window, at } => step.resize(size.width, size.height, optional(window)?, optional(at)?),
+        Action::ClipboardGet => step.get_clipboard(),
+        Action::ClipboardSet { text } => step.set_clipboard(bulk::write(text.as_bytes())?.as_fd()),
+    }
+    Ok(())
+}
+
+fn stroke(stroke: Stroke) -> Result<(wire::Stroke, u32)> {
+    match (stroke.down, stroke.up, stroke.hold) {
+        (false, false, hold) => Ok((wire::Stroke::Tap, (hold.unwrap_or(0.0) * 1000.0) as u32)),
+        (true, false, None) => Ok((wire::Stroke::Down, 0)),
+        (false, true, None) => Ok((wire::Stroke::Up, 0)),
+        _ => bail!(Usage, "give only one of down, up and hold"),
+    }
+}
+
+fn condition(wait: &Wait) -> Result<(Condition, &str)> {
+    let on_target = if wait.gone { Condition::Gone } else { Condition::Present };
+    let asked = [
+        wait.target.as_deref().map(|target| (on_target, target)),
+        wait.text.as_deref().map(|text| (Condition::Text, text)),
+        wait.change.then_some((Condition::Change, "")),
+        wait.idle.then_some((Condition::Idle, "")),
+        wait.exit.then_some((Condition::Exit, "")),
+    ];
+    match asked.into_iter().flatten().collect::<Vec<_>>()[..] {
+        [only] if !wait.gone || wait.target.is_some() => Ok(only),
+        _ => bail!(Usage, "wait for exactly one of target, text, change, idle and exit; gone needs a target"),
+    }
+}
+
+/// Collects one step's events.
+#[derive(Default)]
+pub struct Inbox {
+    pub reply: Reply,
+    pub news: Vec<News>,
+    pub end: Option<Result<()>>,
+}
+
+impl Inbox {
+    pub fn take(&mut self, event: Event) {
+        if let Err(error) = self.read(event) {
+            self.end.get_or_insert(Err(error));
+        }
+    }
+
+    fn read(&mut self, event: Event) -> Result<()> {
+        let reply = &mut self.reply;
+        let window_name = |id, title| WindowName { id: WindowId(id), title };
+        match event {
+            Event::Done => drop(self.end.get_or_insert(Ok(()))),
+            Event::Failed { kind, message } => {
+                return Err(kind.into_result().map_or(ErrorKind::Failed, ErrorKind::from).error(message));
+            }
+            Event::Acted { x, y, _ref, role, name } => {
+                let control = given(_ref).map(|reference| ControlName { reference, role, name });
+                reply.target = Some(Acted { x, y, control });
+            }
+            Event::Outcome { change, milliseconds } => {
+                reply.outcome = Some(Outcome { picture: known(change)?.into(), watched_ms: milliseconds });
+            }
+            Event::Opened { id, title } => reply.opened.push(window_name(id, title)),
+            Event::Closed { id, title } => reply.closed.push(window_name(id, title)),
+            Event::Window { id, title, app_id, x, y, width, height, focused, parent } => reply.windows.push(Window {
+                name: window_name(id, title),
+                app_id,
+                bounds: Rect::new(x, y, width, height),
+                focused: focused != 0,
+                parent: (parent != 0).then_some(WindowId(parent)),
+            }),
+            Event::State { name, pid, owner, sandboxed, width, height, scale, pointer_x, pointer_y, last_actor } => {
+                reply.state = Some(State {
+                    name,
+                    pid,
+                    owner: given(owner),
+                    sandboxed: sandboxed != 0,
+                    size: Size { width, height },
+                    scale: f64::from(scale) / SCALE_STEPS,
+                    pointer: (pointer_x, pointer_y),
+                    last_actor: given(last_actor),
+                });
+            }
+            Event::App { id, command, status, code } => {
+                let status = match known(status)? {
+                    wire::AppStatus::Running => AppStatus::Running,
+                    wire::AppStatus::Exited => AppStatus::Exited { status: code },
+                    wire::AppStatus::Killed => AppStatus::Killed { signal: code },
+                };
+                reply.apps.push(App { id, command, status });
+            }
+            Event::Tree { json } => {
+                let json = bulk::read(json, u64::MAX)?;
+                reply.tree = Some(serde_json::from_slice(&json).map_err(Error::cannot("read the tree"))?);
+            }
+            Event::Picture { data, format, width, height, x, y, source_width, source_height } => {
+                let (size, source) = (Size { width, height }, Rect::new(x, y, source_width, source_height));
+                reply.picture = Some(Picture::new(bulk::read(data, u64::MAX)?, known(format)?.into(), size, source));
+            }
+            Event::Text { data } => reply.text = Some(bulk::read_text(data, u64::MAX)?),
+            Event::News { kind, id, detail } => self.news.push(News { kind: known(kind)?.into(), id, detail }),
+        }
+        Ok(())
+    }
+}
+
+fn known<T>(value: WEnum<T>) -> Result<T> {
+    value.into_result().map_err(Error::cannot("understand the session"))
+}

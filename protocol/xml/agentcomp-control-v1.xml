@@ -1,0 +1,462 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<protocol name="agentcomp_control_v1">
+  <copyright>
+    Copyright (c) 2027 The agentcomp authors
+    SPDX-License-Identifier: MIT
+  </copyright>
+
+  <description summary="see and drive the apps of one agentcomp session">
+    This protocol is offered on a session's control socket, which apps never
+    see. Everything that a client asks of the session is a step.
+
+    Coordinates and sizes are session pixels, as in a plain screenshot.
+
+    Data of unbounded length travels in a file descriptor. It must be a memfd
+    or another regular file, and it is read whole, from offset 0. Text is
+    UTF-8. An empty string means that the argument is not given.
+
+    Later versions only add requests, events, enum entries and JSON keys.
+  </description>
+
+  <interface name="agentcomp_agent_v1" version="1">
+    <description summary="an agent's handle on the session">
+      Keys and buttons that a client holds down are released, and its
+      unfinished steps are cancelled, when it disconnects.
+    </description>
+
+    <request name="destroy" type="destructor">
+      <description summary="release the handle">
+        Steps that were made from it are not affected.
+      </description>
+    </request>
+
+    <request name="create_step">
+      <description summary="begin a step"/>
+      <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
+    </request>
+  </interface>
+
+  <interface name="agentcomp_step_v1" version="1">
+    <description summary="one request and its result">
+      Send any of the set_ and add_ requests, and then exactly one verb, which
+      starts the step. The session answers with the events that the verb
+      names, and last with either done or failed. Then destroy the object.
+
+      Steps that send input run one at a time, in the order of their verbs.
+      Each ends when the app has read its input and the picture has settled,
+      and sends outcome, with opened and closed for each window that did.
+
+      A target is "X,Y", a ref such as "@e14", or a control's whole name.
+      A chord is key names joined by "+", such as "ctrl+s". A window is named
+      by its id such as "w2", its title or its app id.
+    </description>
+
+    <enum name="error">
+      <entry name="already_started" value="0" summary="a request other than destroy followed the verb"/>
+      <entry name="bad_enum" value="1" summary="an argument is outside its enum"/>
+    </enum>
+
+    <enum name="failure">
+      <entry name="failed" value="0" summary="any cause that has no entry of its own"/>
+      <entry name="usage" value="1" summary="an argument makes no sense"/>
+      <entry name="not_found" value="2" summary="nothing matches the target"/>
+      <entry name="ambiguous" value="3" summary="several things match the target"/>
+      <entry name="covered" value="4" summary="input cannot reach the target"/>
+      <entry name="disabled" value="5" summary="the target takes no input"/>
+      <entry name="timeout" value="6" summary="the deadline passed"/>
+      <entry name="empty_tree" value="7" summary="no app publishes its controls"/>
+      <entry name="no_session" value="8" summary="the session has ended"/>
+      <entry name="app_failed" value="9" summary="the app did not start, or ended without a window"/>
+      <entry name="sandbox" value="10" summary="the sandbox is not working"/>
+    </enum>
+
+    <enum name="button">
+      <entry name="left" value="0"/>
+      <entry name="right" value="1"/>
+      <entry name="middle" value="2"/>
+      <entry name="back" value="3"/>
+      <entry name="forward" value="4"/>
+    </enum>
+
+    <enum name="direction">
+      <entry name="up" value="0"/>
+      <entry name="down" value="1"/>
+      <entry name="left" value="2"/>
+      <entry name="right" value="3"/>
+    </enum>
+
+    <enum name="stroke">
+      <entry name="tap" value="0" summary="press and release"/>
+      <entry name="down" value="1" summary="press, and keep held"/>
+      <entry name="up" value="2" summary="release what is held"/>
+    </enum>
+
+    <enum name="condition">
+      <entry name="present" value="0" summary="the subject is a visible control"/>
+      <entry name="gone" value="1" summary="the subject is no visible control"/>
+      <entry name="text" value="2" summary="a visible name or value contains the subject"/>
+      <entry name="change" value="3" summary="the picture differs from when the last step ended"/>
+      <entry name="idle" value="4" summary="the picture has stopped changing"/>
+      <entry name="exit" value="5" summary="the app that was started last has ended"/>
+    </enum>
+
+    <enum name="format">
+      <entry name="png" value="0"/>
+      <entry name="jpeg" value="1"/>
+    </enum>
+
+    <enum name="change">
+      <entry name="changed" value="0" summary="the picture changed and came to rest"/>
+      <entry name="unchanged" value="1" summary="the picture did not change in the time given"/>
+      <entry name="changing" value="2" summary="the app was still drawing or busy at the cap"/>
+    </enum>
+
+    <enum name="app_status">
+      <entry name="running" value="0"/>
+      <entry name="exited" value="1" summary="the code is its exit status"/>
+      <entry name="killed" value="2" summary="the code is the signal"/>
+    </enum>
+
+    <enum name="news">
+      <entry name="window_opened" value="0"/>
+      <entry name="window_closed" value="1"/>
+      <entry name="title" value="2"/>
+      <entry name="focus" value="3"/>
+      <entry name="app_started" value="4"/>
+      <entry name="app_ended" value="5"/>
+      <entry name="picture" value="6"/>
+      <entry name="clipboard" value="7"/>
+    </enum>
+
+    <request name="destroy" type="destructor">
+      <description summary="finish with the step">
+        A step that has not ended is cancelled, and sends no more input.
+      </description>
+    </request>
+
+    <request name="set_timeout">
+      <description summary="bound whatever the step waits for"/>
+      <arg name="milliseconds" type="uint"/>
+    </request>
+
+    <request name="set_settle">
+      <description summary="set how long to watch the picture after input">
+        The default is 500 ms. With 0, the step ends once the app has read its
+        input.
+      </description>
+      <arg name="milliseconds" type="uint"/>
+    </request>
+
+    <request name="set_narrowing">
+      <description summary="narrow the names in the verb's targets"/>
+      <arg name="by_name" type="uint" summary="1: a target is a name even if it looks like a point or a ref"/>
+      <arg name="role" type="string" summary="an ARIA role"/>
+      <arg name="window" type="string"/>
+    </request>
+
+    <request name="add_tree">
+      <description summary="also send the tree, once the verb is done"/>
+      <arg name="all" type="uint" summary="1: include what is hidden or scrolled away"/>
+      <arg name="changed" type="uint" summary="1: only what differs from the last look"/>
+      <arg name="window" type="string" summary="only this window"/>
+      <arg name="within" type="string" summary="only this control's subtree, by ref or name"/>
+      <arg name="search" type="string" summary="only nodes whose role, name or value contains this"/>
+      <arg name="max_nodes" type="uint" summary="0 for the default"/>
+    </request>
+
+    <request name="add_picture">
+      <description summary="also send a picture, once the verb is done"/>
+      <arg name="format" type="uint" enum="format"/>
+      <arg name="quality" type="uint" summary="1 to 100 for JPEG, 0 for the default"/>
+      <arg name="window" type="string" summary="only this window"/>
+      <arg name="control" type="string" summary="only this control, by ref or name"/>
+      <arg name="region" type="string" summary="only X,Y,WIDTH,HEIGHT"/>
+      <arg name="max_size" type="uint" summary="scale down until no side is longer; 0 for no limit"/>
+      <arg name="cursor" type="uint" summary="1: draw the pointer"/>
+      <arg name="refs" type="uint" summary="1: draw each control's ref on it"/>
+    </request>
+
+    <request name="look">
+      <description summary="verb: do nothing but send the tree or picture that was added"/>
+    </request>
+
+    <request name="click">
+      <description summary="verb: click a target">
+        Sends acted.
+      </description>
+      <arg name="target" type="string"/>
+      <arg name="button" type="uint" enum="button"/>
+      <arg name="count" type="uint" summary="1 to 3"/>
+      <arg name="modifiers" type="string" summary="a chord to hold meanwhile"/>
+      <arg name="stroke" type="uint" enum="stroke"/>
+      <arg name="hold" type="uint" summary="milliseconds between press and release"/>
+    </request>
+
+    <request name="move">
+      <description summary="verb: move the pointer onto a target">
+        Sends acted.
+      </description>
+      <arg name="target" type="string"/>
+    </request>
+
+    <request name="drag">
+      <description summary="verb: press on one target and release on another">
+        Sends acted, for the first.
+      </description>
+      <arg name="source" type="string"/>
+      <arg name="destination" type="string"/>
+      <arg name="button" type="uint" enum="button"/>
+      <arg name="modifiers" type="string"/>
+    </request>
+
+    <request name="scroll">
+      <description summary="verb: turn the wheel">
+        Sends acted.
+      </description>
+      <arg name="direction" type="uint" enum="direction"/>
+      <arg name="notches" type="uint"/>
+      <arg name="target" type="string" summary="where; by default, where the pointer is"/>
+      <arg name="modifiers" type="string"/>
+    </request>
+
+    <request name="type_text">
+      <description summary="verb: type into whatever has the focus"/>
+      <arg name="text" type="fd"/>
+    </request>
+
+    <request name="fill">
+      <description summary="verb: replace a field's text, and check it">
+        Sends acted.
+      </description>
+      <arg name="target" type="string"/>
+      <arg name="text" type="fd"/>
+    </request>
+
+    <request name="select">
+      <description summary="verb: pick an option of a combo box or list">
+        Sends acted, for the option.
+      </description>
+      <arg name="target" type="string"/>
+      <arg name="option" type="string"/>
+    </request>
+
+    <request name="key">
+      <description summary="verb: press chords, one after the other"/>
+      <arg name="chords" type="string" summary="separated by spaces"/>
+      <arg name="stroke" type="uint" enum="stroke"/>
+      <arg name="hold" type="uint" summary="milliseconds between press and release"/>
+    </request>
+
+    <request name="wait">
+      <description summary="verb: wait for a condition">
+        Sends acted for a control that was found, and app for an exit.
+      </description>
+      <arg name="condition" type="uint" enum="condition"/>
+      <arg name="subject" type="string"/>
+    </request>
+
+    <request name="focus">
+      <description summary="verb: raise a window and give it the keyboard"/>
+      <arg name="window" type="string"/>
+    </request>
+
+    <request name="close">
+      <description summary="verb: ask a window to close"/>
+      <arg name="window" type="string" summary="by default, the focused one"/>
+    </request>
+
+    <request name="resize">
+      <description summary="verb: resize the output, or one window"/>
+      <arg name="width" type="uint"/>
+      <arg name="height" type="uint"/>
+      <arg name="window" type="string"/>
+      <arg name="position" type="string" summary="X,Y for the window's top left corner; by default it is centred"/>
+    </request>
+
+    <request name="get_clipboard">
+      <description summary="verb: read the session's clipboard">
+        Sends text.
+      </description>
+    </request>
+
+    <request name="set_clipboard">
+      <description summary="verb: put text on the session's clipboard"/>
+      <arg name="text" type="fd"/>
+    </request>
+
+    <request name="get_windows">
+      <description summary="verb: list the windows">
+        Sends window for each, the topmost first.
+      </description>
+    </request>
+
+    <request name="get_state">
+      <description summary="verb: describe the session">
+        Sends state, and app for each app.
+      </description>
+    </request>
+
+    <request name="get_logs">
+      <description summary="verb: read what the apps printed and how they ended">
+        Sends text.
+      </description>
+    </request>
+
+    <request name="watch">
+      <description summary="verb: follow changes">
+        Sends news for what exists, and then for each change, until the step is
+        destroyed or its timeout passes.
+      </description>
+    </request>
+
+    <request name="set_program">
+      <description summary="supply the executable for launch or execute">
+        It is used when the sandbox cannot see the command's program itself.
+        The sandbox gets a copy of this one file, and nothing of its folder.
+      </description>
+      <arg name="file" type="fd" summary="open for reading"/>
+    </request>
+
+    <request name="set_context">
+      <description summary="set the surroundings for launch or execute"/>
+      <arg name="directory" type="string" summary="the working folder, if the sandbox can see it"/>
+      <arg name="environment" type="fd" summary="NAME=VALUE strings, each ended by a NUL"/>
+    </request>
+
+    <request name="set_confinement">
+      <description summary="make launch fail in a session that is set up differently"/>
+      <arg name="settings" type="fd" summary="JSON, as the protocol page describes it"/>
+    </request>
+
+    <request name="launch">
+      <description summary="verb: start an app, and wait until its window is drawn">
+        Sends app, and opened. With an empty command it starts nothing.
+      </description>
+      <arg name="command" type="fd" summary="arguments, each ended by a NUL"/>
+      <arg name="unless_running" type="uint" summary="1: do nothing if this command already runs"/>
+    </request>
+
+    <request name="execute">
+      <description summary="verb: run a command to its end">
+        Sends app, with how it ended. Cancelling the step kills the command.
+      </description>
+      <arg name="command" type="fd" summary="arguments, each ended by a NUL"/>
+      <arg name="input" type="fd" summary="a pipe"/>
+      <arg name="output" type="fd" summary="a pipe"/>
+      <arg name="errors" type="fd" summary="a pipe"/>
+    </request>
+
+    <request name="stop">
+      <description summary="verb: end the session">
+        Sends text with the folder that keeps the apps' documents, if they
+        saved any. When done arrives, the apps and the sockets are gone.
+      </description>
+    </request>
+
+    <event name="done">
+      <description summary="the step succeeded"/>
+    </event>
+
+    <event name="failed">
+      <description summary="the step failed"/>
+      <arg name="kind" type="uint" enum="failure"/>
+      <arg name="message" type="string" summary="the cause and the next step, for people and models"/>
+    </event>
+
+    <event name="acted">
+      <description summary="what a target resolved to">
+        The strings are empty for a point.
+      </description>
+      <arg name="x" type="int"/>
+      <arg name="y" type="int"/>
+      <arg name="ref" type="string"/>
+      <arg name="role" type="string"/>
+      <arg name="name" type="string"/>
+    </event>
+
+    <event name="outcome">
+      <description summary="what the picture did after the input"/>
+      <arg name="change" type="uint" enum="change"/>
+      <arg name="milliseconds" type="uint" summary="how long it was watched"/>
+    </event>
+
+    <event name="opened">
+      <description summary="a window opened during the step"/>
+      <arg name="id" type="uint"/>
+      <arg name="title" type="string"/>
+    </event>
+
+    <event name="closed">
+      <description summary="a window closed during the step"/>
+      <arg name="id" type="uint"/>
+      <arg name="title" type="string"/>
+    </event>
+
+    <event name="window">
+      <description summary="one window"/>
+      <arg name="id" type="uint" summary="never reused in a session"/>
+      <arg name="title" type="string"/>
+      <arg name="app_id" type="string"/>
+      <arg name="x" type="int"/>
+      <arg name="y" type="int"/>
+      <arg name="width" type="int"/>
+      <arg name="height" type="int"/>
+      <arg name="focused" type="uint"/>
+      <arg name="parent" type="uint" summary="the window that this is a dialog of, or 0"/>
+    </event>
+
+    <event name="state">
+      <description summary="the session"/>
+      <arg name="name" type="string"/>
+      <arg name="pid" type="uint" summary="the session process"/>
+      <arg name="owner" type="string"/>
+      <arg name="sandboxed" type="uint"/>
+      <arg name="width" type="uint"/>
+      <arg name="height" type="uint"/>
+      <arg name="scale" type="uint" summary="in 120ths"/>
+      <arg name="pointer_x" type="int"/>
+      <arg name="pointer_y" type="int"/>
+      <arg name="last_actor" type="string" summary="who sent input last"/>
+    </event>
+
+    <event name="app">
+      <description summary="one app that the session started"/>
+      <arg name="id" type="uint"/>
+      <arg name="command" type="string"/>
+      <arg name="status" type="uint" enum="app_status"/>
+      <arg name="code" type="int"/>
+    </event>
+
+    <event name="tree">
+      <description summary="the controls"/>
+      <arg name="json" type="fd" summary="as the protocol page describes it"/>
+    </event>
+
+    <event name="picture">
+      <description summary="an encoded picture">
+        Its pixel (i, j) shows session pixel (x + i / f, y + j / f), where f is
+        width / source_width.
+      </description>
+      <arg name="data" type="fd"/>
+      <arg name="format" type="uint" enum="format"/>
+      <arg name="width" type="uint"/>
+      <arg name="height" type="uint"/>
+      <arg name="x" type="int"/>
+      <arg name="y" type="int"/>
+      <arg name="source_width" type="int"/>
+      <arg name="source_height" type="int"/>
+    </event>
+
+    <event name="text">
+      <description summary="the verb's text"/>
+      <arg name="data" type="fd"/>
+    </event>
+
+    <event name="news">
+      <description summary="something changed"/>
+      <arg name="kind" type="uint" enum="news"/>
+      <arg name="id" type="uint" summary="the window or app, or 0"/>
+      <arg name="detail" type="string" summary="its title, its command or how it ended"/>
+    </event>
+  </interface>
+</protocol>
