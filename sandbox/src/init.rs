@@ -1,0 +1,199 @@
+//! The first process of a sandbox. It starts programs on request, reports how they end, and ends
+//! them all when its session goes away.
+
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    io::{self, BufReader},
+    os::{
+        fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd},
+        unix::{
+            fs::{MetadataExt, OpenOptionsExt},
+            process::CommandExt,
+        },
+    },
+    path::{Path, PathBuf},
+    process::Command,
+    time::{Duration, Instant},
+};
+
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    net::{RecvFlags, SendFlags},
+    process::{self, DumpableBehavior, Pid, Signal, WaitOptions},
+};
+
+use crate::channel::{self, Order, Program, Report, Start};
+
+/// The first argument that makes our binary run [`run`].
+pub const COMMAND: &str = "__init";
+
+/// How long apps get to finish writing after SIGTERM.
+pub(crate) const GRACE: Duration = Duration::from_secs(1);
+
+struct Init {
+    channel: BorrowedFd<'static>,
+    /// Readable when a child has ended.
+    endings: OwnedFd,
+    running: HashMap<Pid, Child>,
+}
+
+struct Child {
+    id: u32,
+    /// The path and inode of its program, if that is a copy.
+    copy: Option<(PathBuf, u64)>,
+}
+
+/// Serves the session on standard input until it hangs up.
+pub fn run() -> io::Result<()> {
+    // Apps share our uid. This keeps them from tracing us or opening our fds.
+    process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    // With no pid namespace, this is what brings orphans to us.
+    process::set_child_subreaper(Some(process::getpid()))?;
+    let mut init = Init { channel: rustix::stdio::stdin(), endings: child_signals()?, running: HashMap::new() };
+    let served = init.serve();
+    init.end_all()?;
+    served.or_else(|cause| if cause.kind() == io::ErrorKind::UnexpectedEof { Ok(()) } else { Err(cause) })
+}
+
+impl Init {
+    fn serve(&mut self) -> io::Result<()> {
+        self.report(&Report::Ready);
+        loop {
+            let mut fds = [PollFd::new(&self.channel, PollFlags::IN), PollFd::new(&self.endings, PollFlags::IN)];
+            rustix::io::retry_on_intr(|| poll(&mut fds, None))?;
+            if !fds[0].revents().is_empty() {
+                match channel::receive(self.channel, RecvFlags::empty())? {
+                    (Order::Start, fds) => self.start(fds)?,
+                    (Order::Kill { id }, _) => {
+                        if let Some((&leader, _)) = self.running.iter().find(|(_, child)| child.id == id) {
+                            let _ = process::kill_process_group(leader, Signal::KILL);
+                        }
+                    }
+                }
+            }
+            self.reap();
+        }
+    }
+
+    fn report(&self, report: &Report) {
+        // A session that has gone is noticed by the next receive.
+        let _ = channel::send(self.channel, report, &[], SendFlags::empty());
+    }
+
+    fn start(&mut self, mut fds: Vec<OwnedFd>) -> io::Result<()> {
+        let fourth = if fds.len() > 4 { fds.pop() } else { None };
+        let [order, input, output, errors] = fds.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
+        let start: Start = serde_json::from_reader(BufReader::new(File::from(order)))?;
+        let id = start.id;
+        let report = match spawn(start, [input, output, errors], fourth) {
+            Ok((pid, child)) => {
+                self.running.insert(pid, child);
+                Report::Started { id, pid: pid.as_raw_pid() }
+            }
+            Err(cause) => Report::NotStarted { id, errno: cause.raw_os_error().unwrap_or(libc::EINVAL) },
+        };
+        self.report(&report);
+        Ok(())
+    }
+
+    /// Collects the children that have ended, and tells whether any are left.
+    fn reap(&mut self) -> bool {
+        let _ = rustix::io::read(&self.endings, &mut [0; 1024]);
+        loop {
+            match process::wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) => {
+                    let Some(Child { id, copy }) = self.running.remove(&pid) else { continue };
+                    if let Some((path, inode)) = copy
+                        && fs::symlink_metadata(&path).is_ok_and(|found| found.ino() == inode)
+                    {
+                        let _ = fs::remove_file(path);
+                    }
+                    self.report(&Report::Ended { id, status: status.as_raw() });
+                }
+                left => return left.is_ok(),
+            }
+        }
+    }
+
+    /// Signals only our own unreaped children, whose pids cannot have been reused. As they end,
+    /// their children become ours.
+    fn end_all(&mut self) -> io::Result<()> {
+        let deadline = Instant::now() + GRACE;
+        let mut asked = Vec::new();
+        while self.reap() {
+            let left = deadline.saturating_duration_since(Instant::now());
+            let children = fs::read_to_string("/proc/thread-self/children")?;
+            for pid in children.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)) {
+                if left.is_zero() || !asked.contains(&pid) {
+                    let signal = if left.is_zero() { Signal::KILL } else { Signal::TERM };
+                    let _ = process::kill_process_group(pid, signal).or_else(|_| process::kill_process(pid, signal));
+                    asked.push(pid);
+                }
+            }
+            let wait = Timespec::try_from(if left.is_zero() { GRACE } else { left }).unwrap_or_default();
+            let _ = poll(&mut [PollFd::new(&self.endings, PollFlags::IN)], Some(&wait));
+        }
+        Ok(())
+    }
+}
+
+fn spawn(start: Start, [input, output, errors]: [OwnedFd; 3], mut fourth: Option<OwnedFd>) -> io::Result<(Pid, Child)> {
+    let (program, copy) = match &start.program {
+        Program::Installed(name) => (name, None),
+        Program::Copied(path) => {
+            let inode = copy(fourth.take().ok_or(io::ErrorKind::InvalidInput)?.into(), path.as_ref())?;
+            (path, Some((path.into(), inode)))
+        }
+    };
+    let mut command = Command::new(program);
+    command.args(start.arguments).env_clear().envs(start.environment).current_dir(start.directory);
+    command.stdin(input).stdout(output).stderr(errors);
+    let passed = fourth.as_ref().map(|fd| fd.as_fd().as_raw_fd());
+    // SAFETY: between fork and exec, the closure only makes system calls on its own stack values.
+    unsafe {
+        command.pre_exec(move || {
+            process::setsid()?;
+            libc::sigprocmask(libc::SIG_SETMASK, &signal_set(&[]), std::ptr::null_mut());
+            // The signalfd is our fd 3, so the passed fd is another, and dup2 clears close-on-exec.
+            if passed.is_some_and(|fd| libc::dup2(fd, 3) < 0) {
+                return Err(io::Error::last_os_error());
+            }
+            Ok(())
+        });
+    }
+    Ok((Pid::from_child(&command.spawn()?), Child { id: start.id, copy }))
+}
+
+/// Returns the copy's inode. An earlier copy that still runs keeps its own.
+fn copy(mut source: File, path: &Path) -> io::Result<u64> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let _ = fs::remove_file(path);
+    let mut target = File::options().write(true).create_new(true).mode(0o500).open(path)?;
+    io::copy(&mut source, &mut target)?;
+    Ok(target.metadata()?.ino())
+}
+
+fn signal_set(signals: &[i32]) -> libc::sigset_t {
+    // SAFETY: a signal set is plain data, and both calls get a valid pointer to it.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for &signal in signals {
+            libc::sigaddset(&mut set, signal);
+        }
+        set
+    }
+}
+
+fn child_signals() -> io::Result<OwnedFd> {
+    let set = signal_set(&[libc::SIGCHLD]);
+    // SAFETY: the set is initialised, and nothing else owns the new fd.
+    unsafe {
+        libc::sigprocmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+        match libc::signalfd(-1, &set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) {
+            -1 => Err(io::Error::last_os_error()),
+            fd => Ok(OwnedFd::from_raw_fd(fd)),
+        }
+    }
+}

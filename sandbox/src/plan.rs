@@ -1,0 +1,144 @@
+//! The sandbox's file system, as a list of operations.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    Setup,
+    policy::{HOME, Policy, RUNTIME, SYSTEM, UID},
+};
+
+pub const INIT: &str = "/run/agentcomp/init";
+
+const GIB: u64 = 1 << 30;
+
+/// What apps need from `/etc` and `/var`. The rest stays hidden, since as root it would all be
+/// readable. A final `*` stands for any ending.
+const SETTINGS: &[&str] = &[
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/os-release",
+    "/etc/localtime",
+    "/etc/locale.alias",
+    "/etc/mime.types",
+    "/etc/services",
+    "/etc/protocols",
+    "/etc/fonts",
+    "/etc/xdg",
+    "/etc/gtk-*",
+    "/etc/ssl/certs",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/openssl.cnf",
+    "/etc/ca-certificates/extracted",
+    "/etc/pki/ca-trust",
+    "/etc/pki/tls/certs",
+    "/etc/crypto-policies",
+    "/etc/chromium*",
+    "/etc/firefox*",
+    "/etc/libreoffice",
+    "/etc/java*",
+    "/var/cache/fontconfig",
+    "/var/lib/libreoffice",
+    "/sys/devices/system/cpu",
+];
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Operation {
+    /// An empty folder in memory that holds at most this many bytes.
+    Memory(PathBuf, u64),
+    /// Something that the system installed, read-only at its own path.
+    System(PathBuf),
+    /// Something of the user's. It is opened first and mounted by fd, so a link that is swapped
+    /// in cannot redirect it.
+    Bind {
+        source: PathBuf,
+        target: PathBuf,
+        writable: bool,
+    },
+    Link {
+        path: PathBuf,
+        target: PathBuf,
+    },
+    File(PathBuf, String),
+    ReadOnly(PathBuf),
+    Processes,
+    Devices,
+}
+
+pub fn plan(policy: &Policy, setup: &Setup, program: &Path) -> Vec<Operation> {
+    use Operation::*;
+    let bind = |source: &Path, target: &Path, writable| Bind { source: source.into(), target: target.into(), writable };
+    let mut plan = vec![Memory("/".into(), 2 * GIB), Memory("/etc".into(), GIB), Processes, Devices];
+    plan.extend([Memory("/dev/shm".into(), 2 * GIB), ReadOnly("/dev".into())]);
+    plan.extend([Memory("/tmp".into(), GIB), Memory(RUNTIME.into(), GIB)]);
+    plan.extend(SYSTEM.iter().chain(SETTINGS).flat_map(|pattern| matches(pattern)).filter_map(system));
+    plan.extend(identity().into_iter().chain(setup.files.iter().cloned()).map(|(path, text)| File(path, text)));
+    plan.push(bind(program, INIT.as_ref(), false));
+    plan.push(bind(&setup.home, HOME.as_ref(), true));
+    for socket in &setup.sockets {
+        plan.push(bind(socket, &Path::new(RUNTIME).join(socket.file_name().unwrap_or_default()), false));
+    }
+    // In path order, so that a share inside another is mounted after it. Read-only wins a tie.
+    let writable = policy.writable.iter().map(|path| (path, true));
+    let shares: BTreeMap<_, _> = writable.chain(policy.read_only.iter().map(|path| (path, false))).collect();
+    plan.extend(shares.into_iter().map(|(path, writable)| bind(path, path, writable)));
+    plan.push(ReadOnly("/etc".into()));
+    plan
+}
+
+fn matches(pattern: &str) -> Vec<PathBuf> {
+    let Some((folder, start)) = pattern.strip_suffix('*').and_then(|start| start.rsplit_once('/')) else {
+        return vec![pattern.into()];
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
+        .map(|e| e.path())
+        .collect()
+}
+
+/// Links stay links: `/bin` leads into `/usr`, and the time zone's name is read off `localtime`.
+fn system(path: PathBuf) -> Option<Operation> {
+    match fs::read_link(&path) {
+        Ok(target) => Some(Operation::Link { path, target }),
+        Err(_) => path.exists().then_some(Operation::System(path)),
+    }
+}
+
+/// A made-up user and machine, in place of the host's.
+fn identity() -> [(PathBuf, String); 5] {
+    [
+        (
+            "/etc/passwd".into(),
+            format!("agent:x:{UID}:{UID}:agent:{HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"),
+        ),
+        ("/etc/group".into(), format!("agent:x:{UID}:\nnogroup:x:65534:\n")),
+        ("/etc/hosts".into(), "127.0.0.1 localhost agentcomp\n::1 localhost\n".into()),
+        ("/etc/nsswitch.conf".into(), "passwd: files\ngroup: files\nhosts: files dns\n".into()),
+        ("/etc/machine-id".into(), "a6e47c03b00000000000000000000001\n".into()),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nested_shares_are_mounted_outside_in_and_read_only_wins() {
+        let policy = Policy {
+            writable: ["/srv/a/b/c".into(), "/srv/a".into(), "/srv/a/b".into()].into(),
+            read_only: ["/srv/a/b".into()].into(),
+        };
+        let shares: Vec<_> = plan(&policy, &Setup::default(), "/init".as_ref())
+            .into_iter()
+            .filter_map(|operation| match operation {
+                Operation::Bind { target, writable, .. } if target.starts_with("/srv") => Some((target, writable)),
+                _ => None,
+            })
+            .collect();
+        assert_eq!(shares, [("/srv/a".into(), true), ("/srv/a/b".into(), false), ("/srv/a/b/c".into(), true)]);
+    }
+}

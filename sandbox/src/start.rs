@@ -1,0 +1,209 @@
+//! Starting a sandbox, and talking to its init.
+
+use std::{
+    env,
+    ffi::OsString,
+    io::{self, Read},
+    os::{
+        fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd},
+        unix::process::CommandExt,
+    },
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    time::Duration,
+};
+
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
+    io::{FdFlags, fcntl_setfd},
+    net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType},
+    process::{Pid, PidfdFlags, pidfd_open},
+};
+
+use crate::{
+    Error, Policy, Report, Result, Start, cannot,
+    channel::{self, Order},
+    init, memfd,
+    plan::{self, Operation},
+    policy::{RUNTIME, UID},
+    seccomp,
+};
+
+const START_LIMIT: Duration = Duration::from_secs(10);
+
+/// What a session puts into its sandbox.
+#[derive(Debug, Default)]
+pub struct Setup {
+    /// The host folder that becomes the apps' home.
+    pub home: PathBuf,
+    /// Listening sockets. Each appears in the apps' runtime folder, where it cannot be replaced.
+    pub sockets: Vec<PathBuf>,
+    /// Files to make under `/etc`, with their text.
+    pub files: Vec<(PathBuf, String)>,
+}
+
+/// A running init. Dropping it ends everything that it started.
+pub struct Sandbox {
+    channel: OwnedFd,
+    process: Child,
+}
+
+impl Sandbox {
+    /// Call this on a thread that lives as long as the sandbox should: bubblewrap dies with it.
+    pub fn confined(policy: &Policy, setup: &Setup) -> Result<Self> {
+        let mut bwrap = Bwrap::default();
+        bwrap.words(&["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--unshare-uts"]);
+        bwrap.words(&["--unshare-cgroup-try", "--as-pid-1", "--die-with-parent", "--new-session"]);
+        bwrap.words(&["--uid", &UID.to_string(), "--gid", &UID.to_string(), "--cap-drop", "ALL"]);
+        bwrap.words(&["--hostname", "agentcomp", "--clearenv"]);
+        let filter = seccomp::filter().map_err(io::Error::other).and_then(|filter| memfd(&filter));
+        bwrap.fd("--seccomp", filter.map_err(cannot("build the system call filter"))?.into());
+        for operation in plan::plan(policy, setup, &own_program()?) {
+            bwrap.operation(operation)?;
+        }
+        bwrap.words(&["--chdir", "/", plan::INIT, init::COMMAND]);
+
+        let mut command = Command::new("bwrap");
+        command.args(&bwrap.arguments).env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
+        // SAFETY: between fork and exec, the closure only calls fcntl.
+        unsafe {
+            command.pre_exec(move || bwrap.fds.iter().try_for_each(|fd| Ok(fcntl_setfd(fd, FdFlags::empty())?)));
+        }
+        Self::spawn(command).map_err(|error| match error {
+            Error::Io(_, cause) if cause.kind() == io::ErrorKind::NotFound => Error::Missing,
+            other => other,
+        })
+    }
+
+    /// An init that confines nothing, and still ends every process that it started.
+    pub fn unconfined() -> Result<Self> {
+        let mut command = Command::new(own_program()?);
+        command.arg(init::COMMAND);
+        Self::spawn(command)
+    }
+
+    fn spawn(mut command: Command) -> Result<Self> {
+        let (channel, theirs) = net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)
+            .map_err(cannot("make a socket pair"))?;
+        let process = command.stdin(theirs).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+        Ok(Self { channel, process: process.map_err(cannot("start the sandbox"))? })
+    }
+
+    /// Blocks until init runs. The caller can do other work first, while bubblewrap sets up.
+    pub fn wait_ready(&mut self) -> Result<()> {
+        if readable(self.channel.as_fd(), START_LIMIT) && matches!(self.report(), Ok(Some(Report::Ready))) {
+            return Ok(());
+        }
+        let mut said = [0; 2048];
+        let errors = self.process.stderr.as_mut().filter(|pipe| readable(pipe.as_fd(), init::GRACE));
+        let length = errors.and_then(|pipe| pipe.read(&mut said).ok()).unwrap_or(0);
+        Err(Error::Refused(match String::from_utf8_lossy(&said[..length]).trim() {
+            "" => "it gave no reason".into(),
+            reason => reason.into(),
+        }))
+    }
+
+    /// Starts a program. The answer comes as a [`Report`].
+    pub fn start(&self, start: &Start, streams: [BorrowedFd; 3], fourth: Option<BorrowedFd>) -> io::Result<()> {
+        let order = memfd(&serde_json::to_vec(start)?)?;
+        let fds: Vec<_> = [order.as_fd()].into_iter().chain(streams).chain(fourth).collect();
+        channel::send(self.channel.as_fd(), &Order::Start, &fds, SendFlags::DONTWAIT)
+    }
+
+    pub fn kill(&self, id: u32) -> io::Result<()> {
+        channel::send(self.channel.as_fd(), &Order::Kill { id }, &[], SendFlags::DONTWAIT)
+    }
+
+    /// The next report, if one waits. An error means that the sandbox is gone.
+    pub fn report(&self) -> io::Result<Option<Report>> {
+        match channel::receive(self.channel.as_fd(), RecvFlags::DONTWAIT) {
+            Ok((report, _)) => Ok(Some(report)),
+            Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => Ok(None),
+            Err(cause) => Err(cause),
+        }
+    }
+
+    /// Ends every process inside, first asking them to, and returns once they are gone.
+    pub fn end(&mut self) {
+        let _ = net::shutdown(&self.channel, net::Shutdown::Both);
+        if !matches!(self.process.try_wait(), Ok(None)) {
+            return;
+        }
+        let exit = pidfd_open(Pid::from_child(&self.process), PidfdFlags::empty());
+        if !exit.is_ok_and(|exit| readable(exit.as_fd(), init::GRACE + init::GRACE / 2)) {
+            let _ = self.process.kill();
+        }
+        let _ = self.process.wait();
+    }
+}
+
+/// Readable when a report waits.
+impl AsFd for Sandbox {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.channel.as_fd()
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+fn own_program() -> Result<PathBuf> {
+    env::current_exe().map_err(cannot("find our own executable"))
+}
+
+fn readable(fd: BorrowedFd, limit: Duration) -> bool {
+    let limit = Timespec::try_from(limit).unwrap_or_default();
+    rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&fd, PollFlags::IN)], Some(&limit))) == Ok(1)
+}
+
+/// A bubblewrap command line, with the fds that it names.
+#[derive(Default)]
+struct Bwrap {
+    arguments: Vec<OsString>,
+    fds: Vec<OwnedFd>,
+}
+
+impl Bwrap {
+    fn words(&mut self, words: &[&str]) -> &mut Self {
+        self.arguments.extend(words.iter().map(Into::into));
+        self
+    }
+
+    fn path(&mut self, path: &Path) -> &mut Self {
+        self.arguments.push(path.into());
+        self
+    }
+
+    fn fd(&mut self, flag: &str, fd: OwnedFd) -> &mut Self {
+        self.words(&[flag, &fd.as_raw_fd().to_string()]).fds.push(fd);
+        self
+    }
+
+    fn operation(&mut self, operation: Operation) -> Result<()> {
+        match operation {
+            Operation::Memory(path, bytes) => {
+                let mode = if path == Path::new(RUNTIME) { "0700" } else { "0755" };
+                self.words(&["--perms", mode, "--size", &bytes.to_string(), "--tmpfs"]).path(&path)
+            }
+            Operation::System(path) => self.words(&["--ro-bind"]).path(&path).path(&path),
+            Operation::Bind { source, target, writable } => {
+                let flags = OFlags::PATH | OFlags::CLOEXEC;
+                let fd = openat2(CWD, &source, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+                    .map_err(cannot(format_args!("share {}", source.display())))?;
+                self.fd(if writable { "--bind-fd" } else { "--ro-bind-fd" }, fd).path(&target)
+            }
+            Operation::Link { path, target } => self.words(&["--symlink"]).path(&target).path(&path),
+            Operation::File(path, text) => {
+                self.fd("--file", memfd(text.as_bytes()).map_err(cannot("make a memfd"))?.into()).path(&path)
+            }
+            Operation::ReadOnly(path) => self.words(&["--remount-ro"]).path(&path),
+            Operation::Processes => self.words(&["--proc", "/proc"]),
+            Operation::Devices => self.words(&["--dev", "/dev"]),
+        };
+        Ok(())
+    }
+}
