@@ -1,0 +1,195 @@
+//! The AT-SPI calls that we make, and how to read their replies.
+
+use std::{collections::HashMap, io};
+
+use agentcomp_protocol::{Rect, text::clipped};
+use zbus::{Message, ObjectPath, Variant};
+
+use super::{
+    link::Link,
+    snapshot::{Object, States},
+};
+
+const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
+const COMPONENT: &str = "org.a11y.atspi.Component";
+pub const TEXT: &str = "org.a11y.atspi.Text";
+pub const SELECTION: &str = "org.a11y.atspi.Selection";
+pub const VALUE: &str = "org.a11y.atspi.Value";
+const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
+
+pub const ROOT: &str = "/org/a11y/atspi/accessible/root";
+const NULL: &str = "/org/a11y/atspi/null";
+
+/// The most of a name, a description or a value that a tree holds.
+pub const MAX_TEXT: usize = 4000;
+
+/// What a point or a box is measured from.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Coordinates {
+    #[default]
+    Screen = 0,
+    Window = 1,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Call {
+    States,
+    Role,
+    Extents,
+    /// The name, the description and the count of children at once.
+    Summary,
+    Name,
+    Description,
+    ChildCount,
+    Children,
+    ChildAt(i32),
+    /// The child at a point, in the toolkit's coordinates.
+    AtPoint(i32, i32),
+    Interfaces,
+    Relations,
+    TextLength,
+    /// So many characters from the start.
+    Text(i32),
+    /// The first character, as it is drawn.
+    FirstGlyph,
+    /// A property of the Value interface.
+    Number(&'static str),
+    Selected,
+    ScrollTo,
+    ToolkitName,
+}
+
+impl Call {
+    /// Returns the serial that the reply will name.
+    pub fn send(self, link: &mut Link, object: &Object, coordinates: Coordinates) -> io::Result<u32> {
+        const ANYWHERE: u32 = 6;
+        let to = object.address();
+        let (interface, property) = match self {
+            Self::States => return link.call(to, ACCESSIBLE, "GetState", &()),
+            Self::Role => return link.call(to, ACCESSIBLE, "GetRole", &()),
+            Self::Extents => return link.call(to, COMPONENT, "GetExtents", &(coordinates as u32)),
+            Self::Summary => return link.call(to, PROPERTIES, "GetAll", &ACCESSIBLE),
+            Self::Children => return link.call(to, ACCESSIBLE, "GetChildren", &()),
+            Self::ChildAt(index) => return link.call(to, ACCESSIBLE, "GetChildAtIndex", &index),
+            Self::AtPoint(x, y) => {
+                return link.call(to, COMPONENT, "GetAccessibleAtPoint", &(x, y, coordinates as u32));
+            }
+            Self::Interfaces => return link.call(to, ACCESSIBLE, "GetInterfaces", &()),
+            Self::Relations => return link.call(to, ACCESSIBLE, "GetRelationSet", &()),
+            Self::Text(length) => return link.call(to, TEXT, "GetText", &(0, length)),
+            Self::FirstGlyph => return link.call(to, TEXT, "GetStringAtOffset", &(0, 0u32)),
+            Self::Selected => return link.call(to, SELECTION, "GetSelectedChild", &0),
+            Self::ScrollTo => return link.call(to, COMPONENT, "ScrollTo", &ANYWHERE),
+            Self::Name => (ACCESSIBLE, "Name"),
+            Self::Description => (ACCESSIBLE, "Description"),
+            Self::ChildCount => (ACCESSIBLE, "ChildCount"),
+            Self::TextLength => (TEXT, "CharacterCount"),
+            Self::Number(property) => (VALUE, property),
+            Self::ToolkitName => ("org.a11y.atspi.Application", "ToolkitName"),
+        };
+        link.call(to, PROPERTIES, "Get", &(interface, property))
+    }
+}
+
+/// A reply. Each reading gives `None` for an error, or for a body of another type.
+pub struct Answer(pub Option<Message>);
+
+macro_rules! read {
+    ($answer:expr, |$value:ident: $type:ty| $convert:expr) => {{
+        let body = $answer.0.as_ref().filter(|reply| reply.message_type() == zbus::message::Type::MethodReturn)?.body();
+        let $value: $type = body.deserialize().ok()?;
+        $convert
+    }};
+}
+
+type Reference<'a> = (&'a str, ObjectPath<'a>);
+
+/// An object of another app is not followed, so no app can make us read or scroll another's.
+fn object((_, path): &Reference, beside: &Object) -> Option<Object> {
+    (path.as_str() != NULL).then(|| Object { bus: beside.bus.clone(), path: path.as_str().into() })
+}
+
+fn string(value: &Variant) -> Option<String> {
+    if let Variant::Str(text) = value { Some(clipped(text, MAX_TEXT).into()) } else { None }
+}
+
+fn integer(value: &Variant) -> Option<i32> {
+    if let Variant::I32(number) = value { Some(*number) } else { None }
+}
+
+impl Answer {
+    pub fn states(&self) -> Option<States> {
+        read!(self, |words: Vec<u32>| Some(States(
+            u64::from(*words.first()?) | u64::from(*words.get(1).unwrap_or(&0)) << 32
+        )))
+    }
+
+    pub fn unsigned(&self) -> Option<u32> {
+        read!(self, |number: u32| Some(number))
+    }
+
+    pub fn extents(&self) -> Option<Rect> {
+        read!(self, |parts: (i32, i32, i32, i32)| Some(<[i32; 4]>::from(parts).into()))
+    }
+
+    /// The name, the description and the count of children.
+    pub fn summary(&self) -> Option<(String, String, Option<i32>)> {
+        read!(self, |all: HashMap<&str, Variant>| {
+            let text = |key| all.get(key).and_then(string).unwrap_or_default();
+            Some((text("Name"), text("Description"), all.get("ChildCount").and_then(integer)))
+        })
+    }
+
+    pub fn string(&self) -> Option<String> {
+        read!(self, |value: Variant| string(&value))
+    }
+
+    pub fn integer(&self) -> Option<i32> {
+        read!(self, |value: Variant| integer(&value))
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        read!(self, |value: Variant| if let Variant::F64(number) = value { Some(number) } else { None })
+    }
+
+    pub fn text(&self) -> Option<String> {
+        read!(self, |text: String| Some(text))
+    }
+
+    pub fn glyph(&self) -> Option<String> {
+        read!(self, |found: (String, i32, i32)| Some(found.0))
+    }
+
+    pub fn has_interface(&self, wanted: &str) -> bool {
+        (|| read!(self, |names: Vec<&str>| Some(names.contains(&wanted))))() == Some(true)
+    }
+
+    pub fn object(&self, beside: &Object) -> Option<Object> {
+        read!(self, |reference: Reference| object(&reference, beside))
+    }
+
+    pub fn objects(&self, beside: &Object) -> Option<Vec<Object>> {
+        read!(self, |references: Vec<Reference>| Some(
+            references.iter().filter_map(|one| object(one, beside)).collect()
+        ))
+    }
+
+    /// The registry's children, which are each on a connection of their own.
+    pub fn applications(&self) -> Option<Vec<Object>> {
+        read!(self, |references: Vec<Reference>| {
+            Some(
+                references
+                    .iter()
+                    .map(|(bus, path)| Object { bus: (*bus).into(), path: path.as_str().into() })
+                    .collect(),
+            )
+        })
+    }
+
+    /// Some versions of Qt swap "label for" (1) and "labelled by" (2), so either will do.
+    pub fn label(&self, beside: &Object) -> Option<Object> {
+        read!(self, |relations: Vec<(u32, Vec<Reference>)>| {
+            object(relations.iter().find(|(kind, _)| matches!(kind, 1 | 2))?.1.first()?, beside)
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! Reading the apps' controls over AT-SPI.
+
+mod calls;
+mod find;
+mod link;
+mod outline;
+mod pipeline;
+mod place;
+mod reach;
+mod reader;
+mod refs;
+pub mod roles;
+mod service;
+mod snapshot;
+mod tidy;
+mod toolkit;
+mod walk;
+
+use std::{
+    cell::{Cell, RefCell},
+    io,
+    os::unix::net::UnixStream,
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError, atomic::Ordering::Relaxed},
+    thread,
+    time::Instant,
+};
+
+use agentcomp_protocol::{ControlName, Error, ErrorKind, Result};
+use calloop::ping::Ping;
+
+pub use self::{
+    calls::{Answer, Call, Coordinates},
+    find::{Finder, no_controls},
+    outline::{Outline, flatten, is_empty},
+    reach::Blocker,
+    snapshot::{Control, Object, Sight, Snapshot, Stage, Surface},
+    toolkit::Toolkit,
+    walk::Scope,
+};
+use self::{outline::Looks, reader::Reader, refs::Refs};
+
+pub struct Access {
+    bus: Bus,
+    waker: Ping,
+    pub refs: RefCell<Refs>,
+    pub looks: RefCell<Looks>,
+    /// The pages that the last read found, and how things stood when they last caught up.
+    pub pages: RefCell<Vec<Control>>,
+    pub pages_fresh_at: Cell<(u64, u64)>,
+}
+
+/// A handle for another thread. Its calls block, one at a time.
+#[derive(Clone)]
+pub struct Bus(Arc<Shared>);
+
+struct Shared {
+    socket: PathBuf,
+    status: service::Status,
+    reader: Mutex<Option<Reader>>,
+}
+
+impl Access {
+    pub fn new(socket: PathBuf, waker: Ping) -> Self {
+        let bus = Bus(Arc::new(Shared { socket, status: Default::default(), reader: Mutex::new(None) }));
+        Self {
+            bus,
+            waker,
+            refs: RefCell::default(),
+            looks: RefCell::default(),
+            pages: RefCell::default(),
+            pages_fresh_at: Cell::default(),
+        }
+    }
+
+    /// Joins the bus, which apps know by this address.
+    pub fn serve(&self, address: String) -> Result<()> {
+        let (Bus(shared), waker) = (self.bus(), self.waker.clone());
+        let socket = UnixStream::connect(&shared.socket).map_err(Error::cannot("connect to the bus"))?;
+        let serve = move || service::serve(socket, &address, &shared.status, &waker);
+        thread::Builder::new().spawn(serve).map(drop).map_err(Error::cannot("start a thread"))
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.bus.0.status.ready.load(Relaxed)
+    }
+
+    /// Grows whenever an app says that a control has changed.
+    pub fn revision(&self) -> u64 {
+        self.bus.0.status.events.load(Relaxed)
+    }
+
+    pub fn name(&self, snapshot: &Snapshot, index: usize) -> ControlName {
+        self.refs.borrow_mut().name(snapshot, index)
+    }
+
+    pub fn bus(&self) -> Bus {
+        self.bus.clone()
+    }
+}
+
+impl Bus {
+    pub fn read(&self, stage: Stage, scope: Scope, deadline: Instant) -> Result<Snapshot> {
+        self.with_reader(|reader| reader.read(stage, scope, &self.0.status.lately_shown(), deadline))
+    }
+
+    pub fn ask(&self, calls: &[(Object, Coordinates, Call)], deadline: Instant) -> Result<Vec<Answer>> {
+        self.with_reader(|reader| reader.ask(calls, deadline))
+    }
+
+    /// A connection that has failed is dropped, and the next call makes another.
+    fn with_reader<T>(&self, work: impl FnOnce(&mut Reader) -> io::Result<T>) -> Result<T> {
+        let mut slot = self.0.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = slot.take().map_or_else(|| Reader::connect(&self.0.socket), Ok).and_then(|mut reader| {
+            let value = work(&mut reader)?;
+            *slot = Some(reader);
+            Ok(value)
+        });
+        result.map_err(|cause| {
+            let next = "see `logs`; `screenshot` and X,Y still work, and a new session has names again";
+            ErrorKind::Failed
+                .error(format!("the session's accessibility bus or registry does not answer ({cause}); {next}"))
+        })
+    }
+}

@@ -1,0 +1,207 @@
+//! Working out where on the output a control is, and whether it can be seen.
+//!
+//! Toolkits do not know where their windows are, and are often wrong about their popups. So a
+//! subtree is tied to the surface that has its size, and measured from that surface's corner.
+
+use agentcomp_protocol::Rect;
+use atspi::{Role, State};
+
+use super::{
+    calls::Coordinates,
+    roles,
+    snapshot::{Control, Place, Sight, Stage, Surface},
+    toolkit::Toolkit,
+};
+
+/// How much smaller than its popup a list may be, for the frame and the scroll arrows around it.
+const POPUP_FRAME: (i32, i32) = (24, 48);
+
+/// The box of the surface that has this size, and the toolkit's pixels for each logical one.
+fn fit(surface: &Surface, extents: Rect, scale: f64) -> Option<(Rect, f64)> {
+    let is_like = |(shape, density): &(Rect, f64)| {
+        let size = extents.scaled(1.0 / density);
+        size.width.abs_diff(shape.width) <= 2 && size.height.abs_diff(shape.height) <= 2
+    };
+    [1.0, scale, scale.ceil()]
+        .into_iter()
+        .flat_map(|density| [(surface.geometry, density), (surface.extent, density)])
+        .find(is_like)
+}
+
+/// The place of a control whose corner is at that of `shape`.
+fn tied(stage: &Stage, surface: usize, extents: Rect, (shape, density): (Rect, f64)) -> Place {
+    let factor = stage.scale / density;
+    let (own, there) = (extents.scaled(factor), shape.scaled(stage.scale));
+    let offset = (there.x.saturating_sub(own.x), there.y.saturating_sub(own.y));
+    let in_popup = stage.surfaces[surface].kind.is_popup();
+    Place { surface, factor, offset, clip: stage.area(surface), scrolls: in_popup, in_popup }
+}
+
+/// How well an app's top-level control matches a window. Below 2 it is only a guess.
+pub fn likeness(stage: &Stage, surface: usize, top: &Control) -> u32 {
+    let window = &stage.surfaces[surface];
+    let (titled, sized) = (top.name == window.title.trim(), fit(window, top.extents, stage.scale).is_some());
+    3 * u32::from(titled && !top.name.is_empty())
+        + 2 * u32::from(sized)
+        + u32::from(top.states.has(State::Active) == window.focused)
+}
+
+pub fn of_window(stage: &Stage, surface: usize, extents: Rect) -> Place {
+    let window = &stage.surfaces[surface];
+    // While a window is being resized, its two sizes differ.
+    tied(stage, surface, extents, fit(window, extents, stage.scale).unwrap_or((window.geometry, 1.0)))
+}
+
+/// The place of a control that is the whole of one of these popups.
+pub fn of_popup(stage: &Stage, mut popups: impl Iterator<Item = usize>, extents: Rect) -> Option<Place> {
+    popups.find_map(|popup| Some(tied(stage, popup, extents, fit(&stage.surfaces[popup], extents, stage.scale)?)))
+}
+
+/// What a control leaves for its children.
+pub fn inherited(parent: &Control) -> Place {
+    let mut place = parent.place;
+    let clips = parent.toolkit.hides_by_clipping()
+        || roles::is_viewport(parent.role)
+        || (parent.toolkit == Toolkit::Atk && roles::is_grid(parent.role));
+    if let Some(bounds) = parent.bounds().filter(|_| clips) {
+        place.clip = bounds.intersection(place.clip).unwrap_or_default();
+    }
+    place.scrolls |= roles::is_viewport(parent.role) || roles::is_grid(parent.role);
+    place
+}
+
+pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
+    let usual = inherited(parent);
+    if child.bounds().is_none() {
+        return usual;
+    }
+    let bounds = usual.to_pixels(child.extents);
+    let window = stage.surfaces[usual.surface].window;
+    let mut popups = (usual.surface + 1..stage.surfaces.len())
+        .filter(|&other| stage.surfaces[other].kind.is_popup() && stage.surfaces[other].window == window);
+
+    if child.role == Role::DocumentWeb && child.toolkit == Toolkit::Chromium {
+        // Chromium measures its own controls in logical pixels, and pages in real ones.
+        let is_real = parent
+            .bounds()
+            .is_some_and(|outer| f64::from(bounds.width) > f64::from(outer.width) * (1.0 + stage.scale) / 2.0);
+        return if is_real { Place { factor: usual.factor / stage.scale, ..usual } } else { usual };
+    }
+    let may_be_popup =
+        matches!(child.role, Role::PopupMenu | Role::Menu | Role::List | Role::ToolTip | Role::Window | Role::Alert)
+            || (child.toolkit == Toolkit::Gtk4 && child.role == Role::Filler)
+            || (child.toolkit == Toolkit::Gecko && matches!(child.role, Role::Panel | Role::Dialog));
+    if may_be_popup && let Some(place) = of_popup(stage, popups.clone(), child.extents) {
+        return place;
+    }
+    if may_be_popup && child.toolkit == Toolkit::Gtk4 {
+        // A popover leaves out some of the shadow below it.
+        let is_like =
+            |shape: Rect| shape.width == child.extents.width && shape.height.abs_diff(child.extents.height) <= 12;
+        let popup = popups.find(|&popup| is_like(stage.surfaces[popup].extent));
+        return popup.map_or(usual, |popup| tied(stage, popup, child.extents, (stage.surfaces[popup].extent, 1.0)));
+    }
+    if parent.role == Role::ComboBox && child.role == Role::List {
+        let framed = |&popup: &usize| {
+            let shape = stage.surfaces[popup].geometry;
+            let room =
+                (shape.width.saturating_sub(child.extents.width), shape.height.saturating_sub(child.extents.height));
+            let inner = shape.moved(room.0 / 2, room.1 / 2);
+            ((0..=POPUP_FRAME.0).contains(&room.0) && (0..=POPUP_FRAME.1).contains(&room.1))
+                .then(|| tied(stage, popup, child.extents, (inner, 1.0)))
+        };
+        return popups.find_map(|popup| framed(&popup)).unwrap_or(usual);
+    }
+    // GTK 3's menus and Chromium's lists have no node for the popup, only for its items.
+    if parent.role == Role::Menu && !parent.is_whole_popup(stage) {
+        let on = |popup: usize| {
+            let corner = stage.surfaces[popup].extent.scaled(stage.scale);
+            let offset = if child.coordinates == Coordinates::Window { (corner.x, corner.y) } else { usual.offset };
+            Place { surface: popup, offset, clip: stage.area(popup), scrolls: true, in_popup: true, ..usual }
+        };
+        let spans = |place: &Place| {
+            let bounds = place.to_pixels(child.extents);
+            place.clip.x <= bounds.x.saturating_add(2) && bounds.right() <= place.clip.right() + 2
+        };
+        if let Some(place) = popups.map(on).find(spans) {
+            return place;
+        }
+    }
+    // A menu that is drawn within the window is still not bound by the item that opened it.
+    if child.role == Role::PopupMenu { Place { clip: stage.area(usual.surface), ..usual } } else { usual }
+}
+
+/// GTK 3 is out by its shadows when it says where a menu is, but right about where an item is in it.
+pub fn coordinates_within(stage: &Stage, parent: &Control) -> Coordinates {
+    let is_submenu = (parent.toolkit, parent.role) == (Toolkit::Atk, Role::Menu) && !parent.is_whole_popup(stage);
+    if is_submenu { Coordinates::Window } else { parent.coordinates }
+}
+
+/// GTK 4.8 leaves the last box on a page or a row that it no longer draws.
+pub fn may_be_undrawn(parent: &Control, child: &Control) -> bool {
+    let is_page = parent.parent.is_some() && parent.extents.width < 0;
+    child.toolkit == Toolkit::Gtk4
+        && child.sight == Sight::Shown
+        && child.is_enabled()
+        && (is_page || child.role == Role::ListItem)
+}
+
+impl Control {
+    fn is_whole_popup(&self, stage: &Stage) -> bool {
+        let surface = &stage.surfaces[self.place.surface];
+        surface.kind.is_popup() && fit(surface, self.extents, stage.scale).is_some()
+    }
+}
+
+/// Whether a control says that it is on screen. Its box may still say otherwise.
+pub fn claims_to_show(control: &Control) -> bool {
+    let shows = control.states.has(if control.toolkit.sets_showing() { State::Showing } else { State::Visible });
+    shows && !control.states.has(State::Defunct)
+}
+
+/// The sight of a control that does not claim to show. Its states and its place must be known.
+pub fn sight_of_unshown(parent: &Control, child: &Control) -> Sight {
+    // Qt takes "visible" from an item too when it is scrolled away.
+    let exists = child.states.has(State::Visible) || child.states.has(State::Transient);
+    let is_closed = match parent.role {
+        // A submenu is closed although its item is in a popup. Only a list's popup hides its overflow.
+        Role::Menu | Role::ComboBox => !child.place.in_popup || (child.toolkit == Toolkit::Atk),
+        Role::PageTab => !parent.states.has(State::Selected),
+        _ => child.role == Role::DocumentWeb || (child.role == Role::ScrollPane && child.toolkit == Toolkit::Gecko),
+    };
+    // Qt Quick calls what is outside the window invisible. What Qt really hides has no box.
+    let is_outside = child.toolkit == Toolkit::Qt
+        && child.bounds().is_some_and(|bounds| bounds.intersection(child.place.clip).is_none());
+    if (is_outside || exists && child.place.scrolls) && !is_closed {
+        Sight::ScrolledAway.max(parent.sight)
+    } else {
+        Sight::Hidden
+    }
+}
+
+pub fn sight(parent: &Control, child: &Control) -> Sight {
+    // GTK 3 takes a viewport that has been scrolled to be out of view itself.
+    if (parent.role, child.role) == (Role::ScrollPane, Role::Viewport) {
+        return parent.sight;
+    }
+    if !claims_to_show(child) {
+        return sight_of_unshown(parent, child);
+    }
+    let own = match child.bounds() {
+        Some(bounds) if bounds.intersection(child.place.clip).is_some() => Sight::Shown,
+        Some(_) => Sight::ScrolledAway,
+        None if child.extents.x == i32::MIN && child.place.scrolls => Sight::ScrolledAway,
+        None if child.extents.x == i32::MIN => Sight::Hidden,
+        // GTK 4 gives no size to what it does not draw, such as a list's rows beyond its edge.
+        None if child.toolkit == Toolkit::Gtk4 && child.extents.width >= 0 => {
+            if child.role == Role::ListItem {
+                Sight::ScrolledAway
+            } else {
+                Sight::Hidden
+            }
+        }
+        None => parent.sight,
+    };
+    // In a page, what is fixed in place shows although its parent has scrolled away.
+    if child.toolkit.is_browser() && parent.sight != Sight::Hidden { own } else { own.max(parent.sight) }
+}

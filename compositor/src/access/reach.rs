@@ -1,0 +1,140 @@
+//! Whether the pointer can get at a control, and where.
+
+use agentcomp_protocol::Rect;
+use atspi::{Role, State};
+
+use super::{
+    roles,
+    snapshot::{Control, Sight, Snapshot},
+    toolkit::Toolkit,
+};
+use crate::scene::Kind;
+
+/// What keeps input from a control, wherever on it the pointer is.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Blocker {
+    /// A click elsewhere would only close the open menu.
+    Menu,
+    Modal(usize),
+    /// A dialog of a toolkit that does not say which are modal.
+    Dialog(usize),
+}
+
+impl Snapshot {
+    pub fn blocker(&self, index: usize) -> Option<Blocker> {
+        let (control, surface) = (&self[index], self.surface(index));
+        let in_bar = self.ancestors(index).any(|outer| self[outer].role == Role::MenuBar);
+        let menu = self.stage.surfaces.iter().rfind(|surface| surface.kind == Kind::Menu);
+        if let Some(menu) = menu {
+            return (menu.window != surface.window || !(surface.kind.is_popup() || in_bar)).then_some(Blocker::Menu);
+        }
+        let root = self.root_of(index);
+        let is_above = |other: usize| {
+            self[other].place.surface > self[root].place.surface && self.surface(other).pid == surface.pid
+        };
+        for other in self.roots.iter().copied().filter(|&other| is_above(other)) {
+            if self[other].states.has(State::Modal) || self.surface(other).modal {
+                return Some(Blocker::Modal(other));
+            }
+            // Giving the window the focus is how an agent says that its dialog is not modal.
+            if !control.toolkit.tells_modality() && self[other].aria == "dialog" && !surface.focused {
+                return Some(Blocker::Dialog(other));
+            }
+        }
+        // GTK 3's popovers, Qt Quick's popups and a page's dialogs are drawn within the window.
+        let overlays = self.descendants(root).skip(1).filter(|&other| self[other].sight == Sight::Shown);
+        let overlays: Vec<_> = overlays.filter_map(|other| Some((other, self.overlay(other)?))).collect();
+        let is_clear = overlays
+            .iter()
+            .any(|&(other, blocker)| self.is_within(index, other) || (in_bar && blocker == Blocker::Menu));
+        overlays.last().filter(|_| !is_clear && !surface.kind.is_popup()).map(|&(_, blocker)| blocker)
+    }
+
+    fn overlay(&self, index: usize) -> Option<Blocker> {
+        let control = &self[index];
+        let has_focus = || self.descendants(index).any(|inner| self[inner].states.has(State::Focused));
+        match (control.toolkit, control.role) {
+            _ if control.place.in_popup => None,
+            _ if control.states.has(State::Modal) => Some(Blocker::Modal(index)),
+            (Toolkit::Qt, Role::PopupMenu) => Some(Blocker::Menu),
+            (Toolkit::Qt, Role::Dialog) if has_focus() => Some(Blocker::Dialog(index)),
+            _ => None,
+        }
+    }
+
+    /// The control that is drawn over this one at a point, going by the order of the tree.
+    pub fn drawn_over(&self, index: usize, point: (i32, i32)) -> Option<usize> {
+        let later = self.descendants(self.root_of(index)).skip_while(|&other| other != index);
+        let is_solid = |other: &Control| {
+            roles::is_interactive(other.aria) || matches!(other.aria, "dialog" | "menu" | "scrollbar")
+        };
+        later.filter(|&other| self[other].place.surface == self[index].place.surface && is_solid(&self[other])).find(
+            |&other| {
+                self[other].visible_part().is_some_and(|part| part.contains(point)) && !self.is_within(other, index)
+            },
+        )
+    }
+
+    /// What keeps a click from a control, given what its toolkit finds at the point. A label or
+    /// an icon that lies over a field passes the click on, and a backdrop or a banner does not.
+    pub fn intercepting(&self, index: usize, found: usize) -> Option<usize> {
+        let area =
+            |control: &Control| control.bounds().map_or(0, |bounds| i64::from(bounds.width) * i64::from(bounds.height));
+        let is_obstacle = |other: &Control| {
+            roles::is_interactive(other.aria) || other.aria == "dialog" || area(other) > 8 * area(&self[index])
+        };
+        let is_its_label = self.ancestors(found).any(|outer| outer == index || self[outer].role == Role::Label);
+        self.ancestors(found)
+            .take_while(|&outer| !self.is_within(index, outer) && !is_its_label)
+            .find(|&outer| is_obstacle(&self[outer]))
+    }
+
+    /// Points on a control, best first. One on a button within it would press that button.
+    pub fn points(&self, index: usize) -> Vec<(i32, i32)> {
+        let Some(part) = self[index].visible_part() else { return vec![] };
+        let mut points = spread(part);
+        let inner =
+            self.descendants(index).skip(1).filter(|&inner| matches!(self[inner].aria, "button" | "checkbox" | "link"));
+        let inner: Vec<_> =
+            inner.filter_map(|inner| self[inner].visible_part()).filter(|&inner| inner != part).collect();
+        points.sort_by_key(|&point| inner.iter().any(|inner| inner.contains(point)));
+        points
+    }
+
+    /// Points in a viewport where the wheel scrolls it and does not change a value, best first.
+    pub fn wheel_points(&self, scroller: usize, viewport: Rect) -> Vec<(i32, i32)> {
+        let takes_wheel = |control: &Control| {
+            matches!(control.aria, "combobox" | "spinbutton" | "slider" | "tablist")
+                || control.states.has(State::MultiLine) && control.aria == "textbox"
+        };
+        let nested =
+            |control: &Control| roles::is_viewport(control.role) || control.states.has(State::ManagesDescendants);
+        let inner = self.descendants(scroller).skip(1).map(|inner| &self[inner]);
+        let avoided: Vec<_> =
+            inner.filter(|inner| takes_wheel(inner) || nested(inner)).filter_map(Control::visible_part).collect();
+        let margin = (0..viewport.height)
+            .step_by(7)
+            .flat_map(|y| [(viewport.x + 2, viewport.y + y), (viewport.right() - 3, viewport.y + y)]);
+        spread(viewport)
+            .into_iter()
+            .chain(margin)
+            .filter(|&point| avoided.iter().all(|part| !part.contains(point)))
+            .collect()
+    }
+
+    pub fn is_sheet_cell(&self, control: &Control) -> bool {
+        control
+            .parent
+            .and_then(|table| self[table].parent)
+            .is_some_and(|sheet| self[sheet].role == Role::DocumentSpreadsheet)
+    }
+}
+
+/// The centre of a box, and then points further out.
+fn spread(part: Rect) -> Vec<(i32, i32)> {
+    let at = |(x, y): (i32, i32)| (part.x + part.width * x / 20, part.y + part.height * y / 20);
+    let (x, y) = part.centre();
+    let beside = [(x - 16, y), (x + 16, y)].into_iter().filter(|_| part.width > 48);
+    let further = [(5, 10), (15, 10), (2, 10), (18, 10), (10, 4), (10, 16), (2, 4), (18, 16)].map(at);
+    [(x, y)].into_iter().chain(beside).chain(further).collect()
+}

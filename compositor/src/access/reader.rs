@@ -1,0 +1,86 @@
+//! The blocking side of reading: it runs beside the event loop, and everything has a deadline.
+
+use std::{collections::HashMap, io, os::unix::net::UnixStream, path::Path, sync::Arc, time::Instant};
+
+use super::{
+    calls::{Answer, Call, Coordinates, ROOT},
+    link::{DAEMON, Link, answers},
+    pipeline::Pipeline,
+    service::REGISTRY,
+    snapshot::{Object, Snapshot, Stage},
+    toolkit::Toolkit,
+    walk::{App, Scope, Walk},
+};
+
+pub struct Reader {
+    link: Link,
+    /// What never changes about a connection: its process and, once it has said, its toolkit.
+    known: HashMap<Arc<str>, (Option<i32>, Option<Toolkit>)>,
+}
+
+impl Reader {
+    pub fn connect(socket: &Path) -> io::Result<Self> {
+        Ok(Self { link: Link::to_bus(UnixStream::connect(socket)?)?, known: HashMap::new() })
+    }
+
+    /// Makes the calls together, and returns their answers in order.
+    pub fn ask(&mut self, calls: &[(Object, Coordinates, Call)], deadline: Instant) -> io::Result<Vec<Answer>> {
+        let mut pipeline = Pipeline::new(&mut self.link);
+        calls
+            .iter()
+            .enumerate()
+            .for_each(|(index, (object, coordinates, call))| pipeline.ask(object, *coordinates, *call, index));
+        let mut all: Vec<_> = calls.iter().map(|_| Answer(None)).collect();
+        while let Some((_, index, answer)) = pipeline.next(deadline)? {
+            all[index] = answer;
+        }
+        Ok(all)
+    }
+
+    /// `strays` are objects that have lately appeared, and that their apps may not list anywhere.
+    pub fn read(&mut self, stage: Stage, scope: Scope, strays: &[Object], deadline: Instant) -> io::Result<Snapshot> {
+        // An app that hangs may use up half of the time, and the others still get read.
+        let halfway = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
+        let apps = self.apps(&stage, halfway)?;
+        Walk::new(Pipeline::new(&mut self.link), stage, scope).run(&apps, strays, halfway, deadline)
+    }
+
+    /// The apps on the bus that have a window.
+    fn apps(&mut self, stage: &Stage, deadline: Instant) -> io::Result<Vec<App>> {
+        let registry = Object { bus: REGISTRY.into(), path: ROOT.into() };
+        let listed = self.ask(&[(registry, Coordinates::Screen, Call::Children)], deadline)?;
+        let roots = listed.first().and_then(Answer::applications).ok_or(io::ErrorKind::NotConnected)?;
+        self.known.retain(|bus, _| roots.iter().any(|root| root.bus == *bus));
+        let mut apps = vec![];
+        for root in roots {
+            if !self.known.contains_key(&root.bus) {
+                let pid = self.process_of(&root.bus, deadline)?;
+                self.known.insert(root.bus.clone(), (pid, None));
+            }
+            if let Some(&(Some(pid), toolkit)) = self.known.get(&root.bus)
+                && stage.surfaces.iter().any(|surface| surface.pid == Some(pid))
+            {
+                apps.push(App { root, pid, toolkit });
+            }
+        }
+        let unknown: Vec<_> = apps.iter_mut().filter(|app| app.toolkit.is_none()).collect();
+        let calls: Vec<_> =
+            unknown.iter().map(|app| (app.root.clone(), Coordinates::Screen, Call::ToolkitName)).collect();
+        let patience = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
+        for (app, answer) in unknown.into_iter().zip(self.ask(&calls, patience)?) {
+            app.toolkit = answer.0.is_some().then(|| Toolkit::named(&answer.string().unwrap_or_default()));
+            self.known.insert(app.root.bus.clone(), (Some(app.pid), app.toolkit));
+        }
+        Ok(apps)
+    }
+
+    fn process_of(&mut self, bus: &str, deadline: Instant) -> io::Result<Option<i32>> {
+        let serial = self.link.call(DAEMON, DAEMON.0, "GetConnectionUnixProcessID", &bus)?;
+        loop {
+            let reply = self.link.next(Some(deadline))?;
+            if answers(&reply) == Some(serial) {
+                return Ok(Answer(Some(reply)).unsigned().and_then(|pid| pid.try_into().ok()));
+            }
+        }
+    }
+}

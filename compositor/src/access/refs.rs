@@ -1,0 +1,87 @@
+//! Refs: a short name for each control, which it keeps and which no other ever gets.
+
+use std::collections::HashMap;
+
+use agentcomp_protocol::{ControlName, WindowId};
+use atspi::State;
+
+use super::{
+    roles,
+    snapshot::{Object, Snapshot},
+    toolkit::Toolkit,
+};
+
+/// Beyond this many, the refs that were seen longest ago are forgotten. They are not used again.
+const MAX_REFS: usize = 200_000;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+enum Identity {
+    Window(WindowId),
+    Object(Object, u32),
+    /// Lists reuse one object for whatever row is in its place, so an item is known by its name too.
+    Item(Object, String),
+}
+
+struct Entry {
+    number: u64,
+    seen: u64,
+}
+
+#[derive(Default)]
+pub struct Refs {
+    entries: HashMap<Identity, Entry>,
+    issued: u64,
+    clock: u64,
+}
+
+fn identity(snapshot: &Snapshot, index: usize) -> Identity {
+    let control = &snapshot[index];
+    let Some(parent) = control.parent.map(|parent| &snapshot[parent]) else {
+        return Identity::Window(snapshot.surface(index).window);
+    };
+    let is_recycled = control.states.has(State::Transient) || matches!(control.toolkit, Toolkit::Qt | Toolkit::Gtk4);
+    if snapshot.is_sheet_cell(control) {
+        // A sheet's cell is a new object whenever it is asked for, and is named after its address.
+        Identity::Item(parent.object.clone(), control.name.clone())
+    } else if roles::is_item(control.aria) && is_recycled {
+        Identity::Item(control.object.clone(), control.name.clone())
+    } else {
+        Identity::Object(control.object.clone(), control.role as u32)
+    }
+}
+
+impl Refs {
+    pub fn of(&mut self, snapshot: &Snapshot, index: usize) -> u64 {
+        self.clock += 1;
+        if self.entries.len() >= MAX_REFS {
+            let mut times: Vec<_> = self.entries.values().map(|entry| entry.seen).collect();
+            let median = *times.select_nth_unstable(MAX_REFS / 2).1;
+            self.entries.retain(|_, entry| entry.seen >= median);
+        }
+        let entry = self.entries.entry(identity(snapshot, index)).or_insert_with(|| {
+            self.issued += 1;
+            Entry { number: self.issued, seen: 0 }
+        });
+        entry.seen = self.clock;
+        entry.number
+    }
+
+    pub fn name(&mut self, snapshot: &Snapshot, index: usize) -> ControlName {
+        let control = &snapshot[index];
+        ControlName {
+            reference: format!("e{}", self.of(snapshot, index)),
+            role: control.aria.into(),
+            name: control.name.clone(),
+        }
+    }
+
+    pub fn find(&self, snapshot: &Snapshot, number: u64) -> Option<usize> {
+        snapshot
+            .all()
+            .find(|&index| self.entries.get(&identity(snapshot, index)).is_some_and(|entry| entry.number == number))
+    }
+
+    pub fn was_issued(&self, number: u64) -> bool {
+        (1..=self.issued).contains(&number)
+    }
+}

@@ -1,0 +1,237 @@
+//! The controls of a session at one moment, and the surfaces that they were placed on.
+
+use std::sync::Arc;
+
+use agentcomp_protocol::{Rect, WindowId};
+use atspi::{Role, State};
+
+use super::{calls::Coordinates, link::Address, roles, toolkit::Toolkit};
+use crate::scene::Kind;
+
+/// An accessible object: its app's name on the bus, and its path there.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Object {
+    pub bus: Arc<str>,
+    pub path: String,
+}
+
+impl Object {
+    pub fn address(&self) -> Address<'_> {
+        Address(&self.bus, &self.path)
+    }
+}
+
+/// The scene, in a form that another thread can have.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Stage {
+    pub scale: f64,
+    /// In session pixels.
+    pub output: Rect,
+    /// Bottom to top.
+    pub surfaces: Vec<Surface>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Surface {
+    pub window: WindowId,
+    pub kind: Kind,
+    /// Both boxes are logical.
+    pub geometry: Rect,
+    pub extent: Rect,
+    pub title: String,
+    /// Its process, as the bus knows it.
+    pub pid: Option<i32>,
+    pub focused: bool,
+    pub parent: Option<WindowId>,
+    pub modal: bool,
+}
+
+impl Stage {
+    /// The part of a surface that is on the output, in session pixels.
+    pub fn area(&self, surface: usize) -> Rect {
+        self.surfaces[surface].geometry.scaled(self.scale).intersection(self.output).unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sight {
+    Shown,
+    /// Scrolling would show it.
+    ScrolledAway,
+    #[default]
+    Hidden,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct States(pub u64);
+
+impl States {
+    pub fn has(self, state: State) -> bool {
+        self.0 & state as u64 != 0
+    }
+}
+
+/// How a control's own coordinates become session pixels, and what of it can be seen.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Place {
+    /// Its index in the stage.
+    pub surface: usize,
+    /// Session pixels for each of the toolkit's.
+    pub factor: f64,
+    pub offset: (i32, i32),
+    /// What its ancestors leave to be seen.
+    pub clip: Rect,
+    /// Whether one of them scrolls.
+    pub scrolls: bool,
+    pub in_popup: bool,
+}
+
+impl Place {
+    pub fn to_pixels(self, own: Rect) -> Rect {
+        own.scaled(self.factor).moved(self.offset.0, self.offset.1)
+    }
+
+    pub fn to_own(self, (x, y): (i32, i32)) -> (i32, i32) {
+        let axis = |at: i32, offset: i32| ((f64::from(at) - f64::from(offset)) / self.factor) as i32;
+        (axis(x, self.offset.0), axis(y, self.offset.1))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Control {
+    /// A window that publishes nothing has the default.
+    pub object: Object,
+    pub toolkit: Toolkit,
+    pub coordinates: Coordinates,
+    pub parent: Option<usize>,
+    pub children: Vec<usize>,
+    pub role: Role,
+    /// The role that agents are told.
+    pub aria: &'static str,
+    pub states: States,
+    pub name: String,
+    pub description: String,
+    pub value: Option<String>,
+    /// Its box as the toolkit gave it.
+    pub extents: Rect,
+    pub place: Place,
+    pub sight: Sight,
+    /// Whether all of the above was read. One that was skipped has only its sight.
+    pub read: bool,
+    /// Whether it has children that were not read.
+    pub cut: bool,
+}
+
+impl Control {
+    pub fn new(object: Object, toolkit: Toolkit, parent: Option<usize>) -> Self {
+        Self {
+            object,
+            toolkit,
+            coordinates: toolkit.coordinates(),
+            parent,
+            children: vec![],
+            role: Role::Invalid,
+            aria: roles::GENERIC,
+            states: States::default(),
+            name: String::new(),
+            description: String::new(),
+            value: None,
+            extents: Rect::default(),
+            place: Place::default(),
+            sight: Sight::default(),
+            read: false,
+            cut: false,
+        }
+    }
+
+    /// Its box in session pixels. GTK 3 gives what is out of view the least position there is.
+    pub fn bounds(&self) -> Option<Rect> {
+        (!self.extents.is_empty() && self.extents.x != i32::MIN).then(|| self.place.to_pixels(self.extents))
+    }
+
+    pub fn visible_part(&self) -> Option<Rect> {
+        self.bounds()?.intersection(self.place.clip).filter(|_| self.sight == Sight::Shown)
+    }
+
+    /// Toolkits set one of these two, or both.
+    pub fn is_enabled(&self) -> bool {
+        self.states.has(State::Sensitive) || self.states.has(State::Enabled)
+    }
+
+    pub fn is_password(&self) -> bool {
+        self.role == Role::PasswordText
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Snapshot {
+    pub stage: Stage,
+    /// A parent comes before its children.
+    pub controls: Vec<Control>,
+    /// One for each window, topmost first.
+    pub roots: Vec<usize>,
+    /// The windows whose apps did not answer in time.
+    pub silent: Vec<WindowId>,
+    /// Whether the limit on objects or on time was reached.
+    pub exhausted: bool,
+}
+
+impl std::ops::Index<usize> for Snapshot {
+    type Output = Control;
+
+    fn index(&self, index: usize) -> &Control {
+        &self.controls[index]
+    }
+}
+
+impl Snapshot {
+    /// The control itself, its parent, and so on.
+    pub fn ancestors(&self, index: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(index), |&index| self[index].parent)
+    }
+
+    pub fn is_within(&self, index: usize, ancestor: usize) -> bool {
+        self.ancestors(index).any(|other| other == ancestor)
+    }
+
+    /// The control itself and all below it that were read, in reading order.
+    pub fn descendants(&self, index: usize) -> impl Iterator<Item = usize> {
+        let mut stack = vec![index];
+        std::iter::from_fn(move || {
+            let next = stack.pop()?;
+            stack.extend(self[next].children.iter().rev().filter(|&&child| self[child].read));
+            Some(next)
+        })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = usize> {
+        self.within(None)
+    }
+
+    /// The controls of one window, or of all.
+    pub fn within(&self, window: Option<WindowId>) -> impl Iterator<Item = usize> {
+        self.roots_of(window).flat_map(|root| self.descendants(root))
+    }
+
+    pub fn roots_of(&self, window: Option<WindowId>) -> impl Iterator<Item = usize> {
+        self.roots.iter().copied().filter(move |&root| window.is_none_or(|window| self.surface(root).window == window))
+    }
+
+    pub fn root_of(&self, index: usize) -> usize {
+        self.ancestors(index).last().unwrap_or(index)
+    }
+
+    pub fn surface(&self, index: usize) -> &Surface {
+        &self.stage.surfaces[self[index].place.surface]
+    }
+
+    /// Whether another window hides all of this one.
+    pub fn is_buried(&self, root: usize) -> bool {
+        let surface = self[root].place.surface;
+        let area = self.stage.area(surface);
+        let hides = |other: usize| {
+            self.stage.surfaces[other].kind == Kind::Window && self.stage.area(other).intersection(area) == Some(area)
+        };
+        (surface + 1..self.stage.surfaces.len()).any(hides)
+    }
+}

@@ -1,0 +1,113 @@
+//! Evening out what toolkits publish, so that the same control reads the same in each.
+
+use atspi::{Role, State};
+
+use super::{
+    roles,
+    snapshot::{Sight, Snapshot},
+    toolkit::Toolkit,
+};
+
+/// Stands for a child in its parent's text.
+const EMBEDDED: char = '\u{fffc}';
+
+pub fn tidy(snapshot: &mut Snapshot) {
+    let order: Vec<_> = snapshot.all().collect();
+    for &index in &order {
+        snapshot.controls[index].aria = aria(snapshot, index);
+        // Qt Quick leaves the mnemonic mark in the names of a bar's menus.
+        let control = &mut snapshot.controls[index];
+        if control.role == Role::MenuBar {
+            control.name = control.name.replacen('&', "", 1);
+        }
+        // GTK 4.8 gives every tab and page of a notebook this name.
+        if control.toolkit == Toolkit::Gtk4
+            && matches!(control.role, Role::PageTab | Role::Panel)
+            && control.name == "Tab"
+        {
+            control.name.clear();
+        }
+    }
+    // Children first, since a parent may take its name or value from them.
+    for &index in order.iter().rev() {
+        settle_text(snapshot, index);
+        let control = &snapshot[index];
+        if control.aria == "combobox" && control.value.as_deref().is_none_or(str::is_empty) {
+            snapshot.controls[index].value = chosen_option(snapshot, index).or(control.value.clone());
+        } else if control.name.is_empty()
+            && (roles::is_item(control.aria) || matches!(control.aria, "button" | "tab" | "link"))
+        {
+            snapshot.controls[index].name = content(snapshot, index);
+        }
+        let holds_others = snapshot[index].children.iter().any(|&child| snapshot[child].read);
+        let control = &mut snapshot.controls[index];
+        if control.aria == roles::GENERIC && !control.name.is_empty() && !holds_others {
+            control.aria = "text";
+        }
+        if control.name.is_empty() && roles::is_interactive(control.aria) {
+            control.name = std::mem::take(&mut control.description);
+        }
+    }
+}
+
+fn aria(snapshot: &Snapshot, index: usize) -> &'static str {
+    let control = &snapshot[index];
+    let Some(parent) = control.parent.map(|parent| &snapshot[parent]) else {
+        let is_dialog = roles::aria(control.role) == "dialog" || control.role == Role::Alert;
+        return if is_dialog || snapshot.surface(index).parent.is_some() { "dialog" } else { "window" };
+    };
+    let in_menu = matches!(parent.role, Role::MenuBar | Role::Menu | Role::PopupMenu);
+    match control.role {
+        // ATK has one node for a submenu and the item that opens it. Qt Quick calls such an item a bar.
+        Role::Menu | Role::MenuBar if in_menu && !control.name.is_empty() => "menuitem",
+        // Only the session has windows. kcalc's display is a frame that is named after its number.
+        Role::Frame | Role::Window | Role::InternalFrame => roles::GENERIC,
+        role => roles::aria(role),
+    }
+}
+
+fn settle_text(snapshot: &mut Snapshot, index: usize) {
+    let control = &snapshot[index];
+    let Some(text) = control.value.as_ref().filter(|_| control.aria != "textbox") else { return };
+    // A link is a part of its sentence. Other children stand for themselves.
+    let mut children = control.children.iter().map(|&child| &snapshot[child]);
+    let inline = |child: &super::Control| match child.aria {
+        "link" | "text" => child.name.clone(),
+        _ => " ".into(),
+    };
+    let has_own = text.contains(|c: char| c != EMBEDDED && !c.is_whitespace());
+    let parts = text.split(EMBEDDED).enumerate();
+    let text: String =
+        parts.map(|(n, part)| children.by_ref().take(n.min(1)).map(inline).collect::<String>() + part).collect();
+    let text = Some(text.trim().to_owned()).filter(|_| has_own);
+
+    let control = &mut snapshot.controls[index];
+    control.value = match text {
+        Some(text) if control.name.is_empty() && roles::is_prose(control.role) => {
+            control.name = text;
+            control.aria = if control.aria == roles::GENERIC { "text" } else { control.aria };
+            None
+        }
+        text => text.filter(|text| *text != control.name || !roles::is_prose(control.role)),
+    };
+}
+
+/// The text that is drawn within a control.
+fn content(snapshot: &Snapshot, index: usize) -> String {
+    let surface = snapshot[index].place.surface;
+    let parts = snapshot.descendants(index).skip(1).take(50).map(|inner| &snapshot[inner]);
+    let texts = parts
+        .filter(|part| matches!(part.aria, "text" | "cell") && part.place.surface == surface && !part.name.is_empty());
+    let visible = texts.filter(|part| part.sight <= snapshot[index].sight || snapshot[index].sight != Sight::Shown);
+    visible.map(|part| part.name.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+fn chosen_option(snapshot: &Snapshot, index: usize) -> Option<String> {
+    let combo = &snapshot[index];
+    snapshot.descendants(index).skip(1).map(|inner| &snapshot[inner]).find_map(|part| match part.aria {
+        "textbox" => part.value.clone().filter(|text| !text.is_empty()),
+        "text" if combo.toolkit == Toolkit::Gtk4 && part.sight == Sight::Shown => Some(part.name.clone()),
+        aria if roles::is_item(aria) && part.states.has(State::Selected) => Some(part.name.clone()),
+        _ => None,
+    })
+}

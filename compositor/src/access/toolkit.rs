@@ -1,0 +1,99 @@
+//! Where toolkits differ in what they publish, each with its reason.
+
+use super::calls::Coordinates;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Toolkit {
+    Qt,
+    /// GTK 3, and whatever else speaks through ATK, such as LibreOffice.
+    #[default]
+    Atk,
+    Gtk4,
+    Chromium,
+    Gecko,
+}
+
+impl Toolkit {
+    /// From an app's `ToolkitName`. GTK 4 writes its name in capitals, and GTK 3 does not.
+    pub fn named(name: &str) -> Self {
+        match name {
+            "Qt" => Self::Qt,
+            "GTK" => Self::Gtk4,
+            "Chromium" => Self::Chromium,
+            "Gecko" => Self::Gecko,
+            _ => Self::Atk,
+        }
+    }
+
+    /// The AT-SPI coordinate type to ask for. On Wayland, "screen" has the window's corner for
+    /// its origin and covers popups too, while "window" is garbled by Qt 5 everywhere and by
+    /// Qt 6 in dialogs. Later versions of GTK 4 only have "window".
+    pub fn coordinates(self) -> Coordinates {
+        if self == Self::Gtk4 { Coordinates::Window } else { Coordinates::Screen }
+    }
+
+    /// Qt 5 crashes on `Properties.GetAll`.
+    pub fn has_get_all(self) -> bool {
+        self != Self::Qt
+    }
+
+    /// GTK 4.8 only ever sets "showing" on windows.
+    pub fn sets_showing(self) -> bool {
+        self != Self::Gtk4
+    }
+
+    /// These call a widget visible although it is scrolled away, but always draw it within its parent.
+    pub fn hides_by_clipping(self) -> bool {
+        matches!(self, Self::Qt | Self::Gtk4)
+    }
+
+    /// Qt never says that a dialog is modal.
+    pub fn tells_modality(self) -> bool {
+        self != Self::Qt
+    }
+
+    /// A browser's tree follows its picture by up to half a second, since pages live in other
+    /// processes. Only it knows what is on top in a page, and only it can scroll to a control.
+    pub fn is_browser(self) -> bool {
+        matches!(self, Self::Chromium | Self::Gecko)
+    }
+
+    /// Chromium and Qt give each run of text a node. The others keep it in its paragraph or cell.
+    pub fn keeps_text_in_containers(self) -> bool {
+        matches!(self, Self::Gecko | Self::Atk)
+    }
+
+    /// The text that a control holds, given what it publishes. Firefox pads each character beyond
+    /// the first plane to two, to keep its offsets in UTF-16.
+    pub fn tidy_text(self, text: String) -> String {
+        if self == Self::Gecko { text.replace('\u{feff}', "") } else { text }
+    }
+
+    /// The name that a person would give a control that publishes this one.
+    pub fn tidy_name(self, name: &str) -> &str {
+        let name = name.trim();
+        if self != Self::Gtk4 {
+            return name;
+        }
+        // GTK 4.8 names an unnamed widget after its class, and a labelled one after its label twice.
+        let is_class =
+            |prefix| name.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase));
+        match name.split_at_checked(name.len() / 2) {
+            _ if !name.contains(' ') && ["Gtk", "Adw"].into_iter().any(is_class) => "",
+            Some((first, second)) if second.strip_prefix(' ') == Some(first) => first,
+            _ => name,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gtk_4s_made_up_names_are_undone() {
+        let tidy = |name| Toolkit::Gtk4.tidy_name(name);
+        assert_eq!([tidy("GtkMenuButton"), tidy("7 7"), tidy("× ×"), tidy("Adware")], ["", "7", "×", "Adware"]);
+        assert_eq!(Toolkit::Qt.tidy_name("no no"), "no no");
+    }
+}

@@ -1,0 +1,112 @@
+//! The visible cells of a table that is too large to list, such as a spreadsheet with its billions.
+//!
+//! They are found by asking what is at a point: from a first cell up and down its column, and from
+//! each of those left and right along its row.
+
+use super::{MAX_OBJECTS, Purpose, Walk};
+use crate::access::{
+    calls::{Answer, Call},
+    roles,
+};
+
+/// More rows than this are not listed just to find the few that show.
+const MOST_LISTED: i32 = 500;
+
+/// Tables list their headers first, and do not find them by a point.
+const HEADERS: i32 = 32;
+
+/// Clears the lines between cells.
+const GAP: i32 = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Heading {
+    /// Looking for a first cell: the number of the try.
+    Start(i32),
+    Up,
+    Down,
+    Left,
+    Right,
+}
+
+impl Walk<'_> {
+    /// Starts probing if the control is such a table, and tells whether it is.
+    pub(super) fn probe_instead(&mut self, index: usize, count: i32) -> bool {
+        let table = &mut self.snapshot.controls[index];
+        let by_points = roles::is_grid(table.role) && !table.toolkit.is_browser() && table.toolkit.sets_showing();
+        let most = if by_points && !self.scope.everything { MOST_LISTED } else { MAX_OBJECTS as i32 / 2 };
+        // A count beyond 31 bits comes out negative.
+        if (0..=most).contains(&count) {
+            return false;
+        }
+        table.cut = self.scope.everything || !by_points;
+        if by_points {
+            self.progress[index].probed = true;
+            self.try_start(index, 0);
+        } else {
+            (0..MOST_LISTED).for_each(|child| self.ask(index, Call::ChildAt(child), Purpose::Family));
+        }
+        true
+    }
+
+    /// Tries points along the diagonal, since headers and empty space have no cell.
+    fn try_start(&mut self, table: usize, attempt: i32) {
+        let control = &self.snapshot[table];
+        let Some(part) = control.visible_part().filter(|_| attempt < 12) else { return };
+        let step = 8 + attempt * attempt * 8;
+        let (x, y) = control.place.to_own((part.x + step.min(part.width / 2), part.y + step.min(part.height / 2)));
+        self.ask(table, Call::AtPoint(x, y), Purpose::Probe(Heading::Start(attempt)));
+    }
+
+    pub(super) fn note_probe(&mut self, table: usize, heading: Heading, answer: &Answer) {
+        let control = &self.snapshot[table];
+        let found =
+            answer.object(&control.object).and_then(|cell| self.add(cell, self.snapshot[table].toolkit, Some(table)));
+        match (found, heading) {
+            (Some(cell), _) => {
+                self.progress[cell].heading = Some(heading);
+                self.ask_basics(cell, None);
+            }
+            (None, Heading::Start(attempt)) => self.try_start(table, attempt + 1),
+            (None, _) => {}
+        }
+    }
+
+    /// Looks for a cell's neighbours. Returns false if the control is one that we have already.
+    pub(super) fn spread(&mut self, table: usize, index: usize) -> bool {
+        if !self.progress[table].probed {
+            return true;
+        }
+        let (cell, heading) = (self.snapshot[index].extents, self.progress[index].heading);
+        let is_header = matches!(roles::aria(self.snapshot[index].role), "columnheader" | "rowheader");
+        let headings: &[_] = match heading {
+            // Of the first children, only the headers are wanted. The cells among them are found by points.
+            None => return is_header,
+            Some(_) if !self.cells.insert((table, cell.into())) => return false,
+            Some(Heading::Start(_)) => &[Heading::Up, Heading::Down, Heading::Left, Heading::Right],
+            Some(along @ (Heading::Up | Heading::Down)) => &[along, Heading::Left, Heading::Right],
+            Some(along) => &[along],
+        };
+        let (x, y) = (cell.x.saturating_add(GAP), cell.centre().1);
+        for &heading in headings {
+            let (x, y) = match heading {
+                Heading::Up => (x, cell.y.saturating_sub(GAP)),
+                Heading::Down => (x, cell.bottom().saturating_add(GAP)),
+                Heading::Left => (cell.x.saturating_sub(GAP), y),
+                _ => (cell.right().saturating_add(GAP), y),
+            };
+            if self.snapshot[table].extents.contains((x, y)) {
+                self.ask(table, Call::AtPoint(x, y), Purpose::Probe(heading));
+            }
+        }
+        true
+    }
+
+    /// Lists the headers of the tables that were probed, once their cells are known.
+    pub(super) fn ask_headers(&mut self) {
+        for table in 0..self.progress.len() {
+            if self.progress[table].probed {
+                (0..HEADERS).for_each(|child| self.ask(table, Call::ChildAt(child), Purpose::Family));
+            }
+        }
+    }
+}

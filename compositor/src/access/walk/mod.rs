@@ -1,0 +1,286 @@
+//! Reading a tree afresh, with as few calls as will do.
+//!
+//! A control goes through three stages, each begun by the last reply of the one before: one call
+//! that may show that it is out of sight, then what every control has, and then its children and
+//! its value. Nothing is cached, so nothing can be stale.
+
+mod grid;
+mod tops;
+mod values;
+
+use std::{collections::HashSet, io, time::Instant};
+
+use agentcomp_protocol::{Rect, WindowId};
+use atspi::{Role, State};
+
+pub use self::tops::App;
+use super::{
+    calls::{Answer, Call},
+    pipeline::Pipeline,
+    place, roles,
+    snapshot::{Control, Object, Sight, Snapshot, Stage},
+    tidy,
+    toolkit::Toolkit,
+};
+
+/// The most objects that one read takes in, and the deepest that it goes.
+pub const MAX_OBJECTS: usize = 60_000;
+const MAX_DEPTH: usize = 200;
+
+/// Among this many siblings, some are likely to be scrolled away.
+const MANY_SIBLINGS: usize = 16;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Scope {
+    /// Whether to read what is hidden or scrolled away too.
+    pub everything: bool,
+    pub window: Option<WindowId>,
+    /// Whether to skip the windows that others hide completely.
+    pub skip_buried: bool,
+}
+
+/// What a call is for, beside the control that it is about.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// Listing an app's top levels. The index is the app's.
+    Tops,
+    Glance,
+    Basics,
+    Drawn,
+    Family,
+    Value,
+    /// The name of the control's label, or of its selected option.
+    LabelName,
+    OptionName,
+    Probe(grid::Heading),
+}
+
+/// How far the reading of one control has come.
+#[derive(Default)]
+struct Progress {
+    depth: usize,
+    /// How many replies its basics still need.
+    awaited: usize,
+    child_count: Option<i32>,
+    /// Where to look for its neighbours, if it was found by a point.
+    heading: Option<grid::Heading>,
+    /// Whether its children were found by points, and so are in no order.
+    probed: bool,
+}
+
+pub struct Walk<'a> {
+    pipeline: Pipeline<'a, (usize, Purpose)>,
+    scope: Scope,
+    snapshot: Snapshot,
+    progress: Vec<Progress>,
+    /// A tree may loop, and GTK 3 lists an open menu in two places.
+    seen: HashSet<Object>,
+    /// The cells that points have found. LibreOffice makes a new object for one each time.
+    cells: HashSet<(usize, [i32; 4])>,
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn new(pipeline: Pipeline<'a, (usize, Purpose)>, stage: Stage, scope: Scope) -> Self {
+        let snapshot = Snapshot { stage, ..Snapshot::default() };
+        Self { pipeline, scope, snapshot, progress: vec![], seen: HashSet::new(), cells: HashSet::new() }
+    }
+
+    pub fn run(mut self, apps: &[App], strays: &[Object], halfway: Instant, deadline: Instant) -> io::Result<Snapshot> {
+        self.read_tops(apps, halfway)?;
+        self.drain(deadline)?;
+        self.ask_headers();
+        self.drain(deadline)?;
+        self.adopt_strays(apps, strays, deadline)?;
+        self.snapshot.exhausted |= !self.pipeline.abandon().is_empty();
+        for index in (0..self.progress.len()).filter(|&index| self.progress[index].probed) {
+            let mut children = std::mem::take(&mut self.snapshot.controls[index].children);
+            children.sort_by_key(|&child| (self.snapshot[child].extents.centre().1, self.snapshot[child].extents.x));
+            self.snapshot.controls[index].children = children;
+        }
+        tidy::tidy(&mut self.snapshot);
+        Ok(self.snapshot)
+    }
+
+    fn drain(&mut self, deadline: Instant) -> io::Result<()> {
+        while let Some((call, (index, purpose), answer)) = self.pipeline.next(deadline)? {
+            match purpose {
+                Purpose::Tops => {}
+                Purpose::Glance => self.glanced(index, call, &answer),
+                Purpose::Basics => self.note_basic(index, call, &answer),
+                Purpose::Drawn => self.note_drawn(index, &answer),
+                Purpose::Family => self.note_family(index, call, &answer),
+                Purpose::Probe(heading) => self.note_probe(index, heading, &answer),
+                Purpose::Value | Purpose::LabelName | Purpose::OptionName => {
+                    self.note_value(index, purpose, call, &answer)
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self, index: usize, call: Call, purpose: Purpose) {
+        let control = &self.snapshot[index];
+        self.pipeline.ask(&control.object, control.coordinates, call, (index, purpose));
+    }
+
+    /// Takes in an object, unless it is known already or a limit is reached.
+    fn add(&mut self, object: Object, toolkit: Toolkit, parent: Option<usize>) -> Option<usize> {
+        let (index, depth) = (self.progress.len(), parent.map_or(0, |parent| self.progress[parent].depth + 1));
+        if index >= MAX_OBJECTS || depth > MAX_DEPTH {
+            self.snapshot.exhausted = true;
+            self.snapshot.controls[parent?].cut = true;
+            return None;
+        }
+        if !self.seen.insert(object.clone()) {
+            return None;
+        }
+        self.snapshot.controls.push(Control::new(object, toolkit, parent));
+        self.progress.push(Progress { depth, ..Progress::default() });
+        if let Some(parent) = parent {
+            self.snapshot.controls[index].coordinates =
+                place::coordinates_within(&self.snapshot.stage, &self.snapshot[parent]);
+            self.snapshot.controls[parent].children.push(index);
+        }
+        Some(index)
+    }
+
+    fn add_children(&mut self, parent: usize, objects: Vec<Object>) {
+        let toolkit = self.snapshot[parent].toolkit;
+        let first = match toolkit.hides_by_clipping() && objects.len() >= MANY_SIBLINGS {
+            _ if self.scope.everything || self.snapshot[parent].role == Role::ScrollPane => None,
+            true => Some(Call::Extents),
+            false => toolkit.sets_showing().then_some(Call::States),
+        };
+        for object in objects {
+            match (self.add(object, toolkit, Some(parent)), first) {
+                (Some(index), Some(call)) => self.ask(index, call, Purpose::Glance),
+                (Some(index), None) => self.ask_basics(index, None),
+                (None, _) => {}
+            }
+        }
+    }
+
+    fn glanced(&mut self, index: usize, call: Call, answer: &Answer) {
+        self.store(index, call, answer);
+        let Some(parent) = self.snapshot[index].parent else { return };
+        self.snapshot.controls[index].place = place::inherited(&self.snapshot[parent]);
+        let (parent, control) = (&self.snapshot[parent], &self.snapshot[index]);
+        let unseen = match (call, control.bounds()) {
+            (Call::States, _) if !place::claims_to_show(control) => place::sight_of_unshown(parent, control),
+            (Call::Extents, Some(bounds)) if bounds.intersection(control.place.clip).is_none() => Sight::ScrolledAway,
+            _ => return self.ask_basics(index, Some(call)),
+        };
+        self.snapshot.controls[index].sight = unseen;
+    }
+
+    fn ask_basics(&mut self, index: usize, done: Option<Call>) {
+        let naming: &[_] = if self.snapshot[index].toolkit.has_get_all() {
+            &[Call::Summary]
+        } else {
+            &[Call::Name, Call::Description]
+        };
+        for &call in [Call::States, Call::Role, Call::Extents].iter().chain(naming).filter(|&&call| Some(call) != done)
+        {
+            self.progress[index].awaited += 1;
+            self.ask(index, call, Purpose::Basics);
+        }
+    }
+
+    fn store(&mut self, index: usize, call: Call, answer: &Answer) {
+        let control = &mut self.snapshot.controls[index];
+        match call {
+            Call::States => control.states = answer.states().unwrap_or_default(),
+            Call::Role => {
+                control.role = answer.unsigned().and_then(|role| role.try_into().ok()).unwrap_or(Role::Unknown)
+            }
+            // What has no box at all differs from what has an empty one.
+            Call::Extents => control.extents = answer.extents().unwrap_or(Rect::new(-1, -1, -1, -1)),
+            Call::Name => control.name = answer.string().unwrap_or_default(),
+            Call::Description => control.description = answer.string().unwrap_or_default(),
+            _ => {
+                (control.name, control.description, self.progress[index].child_count) =
+                    answer.summary().unwrap_or_default()
+            }
+        }
+    }
+
+    fn note_basic(&mut self, index: usize, call: Call, answer: &Answer) {
+        self.store(index, call, answer);
+        self.progress[index].awaited -= 1;
+        if self.progress[index].awaited > 0 {
+            return;
+        }
+        let control = &mut self.snapshot.controls[index];
+        control.name = control.toolkit.tidy_name(&control.name).into();
+        // An object that has no states went away while we read it.
+        let Some(parent) = control.parent.filter(|_| control.states.0 != 0 || self.scope.everything) else { return };
+        if !self.spread(parent, index) {
+            return;
+        }
+        self.snapshot.controls[index].place =
+            place::of_child(&self.snapshot.stage, &self.snapshot[parent], &self.snapshot[index]);
+        self.snapshot.controls[index].sight = place::sight(&self.snapshot[parent], &self.snapshot[index]);
+        match self.snapshot[index]
+            .bounds()
+            .filter(|_| place::may_be_undrawn(&self.snapshot[parent], &self.snapshot[index]))
+        {
+            Some(_) => {
+                let (x, y) = self.snapshot[index].extents.centre();
+                self.ask(index, Call::AtPoint(x, y), Purpose::Drawn);
+            }
+            None => self.descend_if_wanted(index),
+        }
+    }
+
+    /// A control that finds nothing at its own centre, not even itself, is not drawn.
+    fn note_drawn(&mut self, index: usize, answer: &Answer) {
+        let control = &mut self.snapshot.controls[index];
+        if answer.object(&control.object).is_none() {
+            control.sight = if control.role == Role::ListItem { Sight::ScrolledAway } else { Sight::Hidden };
+            control.extents = Rect::default();
+        }
+        self.descend_if_wanted(index);
+    }
+
+    fn descend_if_wanted(&mut self, index: usize) {
+        if self.scope.everything || self.snapshot[index].sight == Sight::Shown {
+            self.descend(index);
+        }
+    }
+
+    fn descend(&mut self, index: usize) {
+        self.snapshot.controls[index].read = true;
+        self.ask_value(index);
+        let control = &self.snapshot[index];
+        // A named button holds only its own label and icon, unless a popup hangs from it.
+        let is_leaf = matches!(control.role, Role::Button | Role::ToggleButton | Role::CheckBox | Role::RadioButton | Role::Label | Role::Static)
+            // In a page, a label may hold its field.
+            && !(control.role == Role::Label && control.toolkit.is_browser())
+            && !control.name.is_empty()
+            && !self.scope.everything
+            && !self.snapshot.stage.surfaces.iter().any(|surface| surface.kind.is_popup());
+        match self.progress[index].child_count {
+            _ if is_leaf => {}
+            Some(count) => self.ask_children(index, count),
+            None if roles::is_grid(control.role) || control.states.has(State::ManagesDescendants) => {
+                self.ask(index, Call::ChildCount, Purpose::Family);
+            }
+            None => self.ask(index, Call::Children, Purpose::Family),
+        }
+    }
+
+    fn ask_children(&mut self, index: usize, count: i32) {
+        if count != 0 && !self.probe_instead(index, count) {
+            self.ask(index, Call::Children, Purpose::Family);
+        }
+    }
+
+    fn note_family(&mut self, index: usize, call: Call, answer: &Answer) {
+        let parent = &self.snapshot[index].object;
+        match call {
+            Call::ChildCount => self.ask_children(index, answer.integer().unwrap_or(0)),
+            Call::Children => self.add_children(index, answer.objects(parent).unwrap_or_default()),
+            _ => self.add_children(index, answer.object(parent).into_iter().collect()),
+        }
+    }
+}

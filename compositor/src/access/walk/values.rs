@@ -1,0 +1,95 @@
+//! A control's value, and the name that a label gives it.
+
+use atspi::{Role, State};
+
+use super::{Purpose, Walk};
+use crate::access::{
+    calls::{self, Answer, Call},
+    roles,
+    toolkit::Toolkit,
+};
+
+/// How many characters of a value a tree holds.
+const VALUE_CHARACTERS: i32 = 2000;
+
+impl Walk<'_> {
+    pub(super) fn ask_value(&mut self, index: usize) {
+        let control = &self.snapshot[index];
+        let (role, toolkit) = (control.role, control.toolkit);
+        // Qt names a combo box after its current option.
+        let needs_label =
+            roles::is_field(role) && (control.name.is_empty() || (role, toolkit) == (Role::ComboBox, Toolkit::Qt));
+        if needs_label {
+            self.ask(index, Call::Relations, Purpose::Value);
+        }
+        if roles::is_range(role)
+            || roles::holds_text(role)
+            || (roles::is_prose(role) && toolkit.keeps_text_in_containers())
+        {
+            // Toolkits print a warning when they are asked through an interface that an object lacks.
+            self.ask(index, Call::Interfaces, Purpose::Value);
+        }
+    }
+
+    pub(super) fn note_value(&mut self, index: usize, purpose: Purpose, call: Call, answer: &Answer) {
+        let control = &mut self.snapshot.controls[index];
+        let mut next =
+            |object: &_, call, purpose| self.pipeline.ask(object, control.coordinates, call, (index, purpose));
+        match call {
+            Call::Interfaces if roles::is_range(control.role) && answer.has_interface(calls::VALUE) => {
+                next(&control.object, Call::Number("CurrentValue"), purpose);
+            }
+            Call::Interfaces if control.role == Role::ComboBox && answer.has_interface(calls::SELECTION) => {
+                next(&control.object, Call::Selected, purpose);
+            }
+            // Chromium keeps the choice in the list within.
+            Call::Interfaces
+                if (control.role, control.toolkit) == (Role::ComboBox, Toolkit::Chromium)
+                    && !control.states.has(State::Editable) =>
+            {
+                next(&control.object, Call::ChildAt(0), purpose);
+            }
+            Call::ChildAt(_) => {
+                answer.object(&control.object).iter().for_each(|list| next(list, Call::Selected, purpose))
+            }
+            Call::Interfaces if answer.has_interface(calls::TEXT) => next(&control.object, Call::TextLength, purpose),
+            Call::TextLength => match answer.integer().unwrap_or(0) {
+                ..=0 => control.value = roles::holds_text(control.role).then(String::new),
+                // GTK 4.8 calls an entry that hides its text a plain one, and hands the text out.
+                _ if control.toolkit == Toolkit::Gtk4 && control.value.is_none() => {
+                    next(&control.object, Call::FirstGlyph, purpose);
+                }
+                length => next(&control.object, Call::Text(length.min(VALUE_CHARACTERS + 1)), purpose),
+            },
+            Call::FirstGlyph if answer.glyph().is_some_and(|glyph| ["•", "●", "∙", "✱"].contains(&glyph.as_str())) =>
+            {
+                control.role = Role::PasswordText;
+            }
+            Call::FirstGlyph => {
+                control.value = Some(String::new());
+                next(&control.object, Call::TextLength, purpose);
+            }
+            Call::Text(length) => {
+                let text = control.toolkit.tidy_text(answer.text().unwrap_or_default());
+                let more = if length > VALUE_CHARACTERS { "…" } else { "" };
+                control.value = Some(text.chars().take(VALUE_CHARACTERS as usize).chain(more.chars()).collect());
+            }
+            Call::Number(_) => control.value = answer.number().map(|number| ((number * 1e4).round() / 1e4).to_string()),
+            Call::Selected => {
+                answer.object(&control.object).iter().for_each(|option| next(option, Call::Name, Purpose::OptionName))
+            }
+            Call::Relations => {
+                answer.label(&control.object).iter().for_each(|label| next(label, Call::Name, Purpose::LabelName))
+            }
+            Call::Name => match answer.string().filter(|name| !name.is_empty()) {
+                Some(name) if purpose == Purpose::LabelName => {
+                    let old = std::mem::replace(&mut control.name, name);
+                    control.value = control.value.take().or((!old.is_empty()).then_some(old));
+                }
+                Some(name) => control.value = Some(name),
+                None => {}
+            },
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! The programs that a session has started in its sandbox.
+
+mod log;
+mod services;
+mod surroundings;
+
+use std::{
+    ffi::OsString,
+    fs::File,
+    io::{self, PipeReader, Read},
+    os::{
+        fd::{AsFd, BorrowedFd, OwnedFd},
+        unix::{net::UnixListener, process::ExitStatusExt},
+    },
+    path::{Path, PathBuf},
+    process::ExitStatus,
+    rc::Rc,
+};
+
+use agentcomp_protocol::{App, AppStatus, Command, Error, ErrorKind, Result, Settings, bail, text::clipped};
+use agentcomp_sandbox::{self as sandbox, Policy, Report, Sandbox, Setup, Start, home::Home};
+
+use self::{log::Log, surroundings::Surroundings};
+use crate::{context::Context, session::on_readable};
+
+pub const WAYLAND_SOCKET: &str = "wayland-0";
+pub const BUS_SOCKET: &str = "bus";
+
+/// How many programs that have ended are remembered.
+const MAX_ENDED: usize = 100;
+
+/// How much of a program's last output an error quotes.
+const TAIL_BYTES: usize = 2000;
+
+pub struct Apps {
+    sandbox: Sandbox,
+    /// A confined session has one.
+    home: Option<Home>,
+    surroundings: Surroundings,
+    /// Ours until the bus starts.
+    bus_socket: Option<UnixListener>,
+    programs: Vec<Program>,
+    last_id: u32,
+    log: Log,
+    /// Whether the sandbox has died under us.
+    lost: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    App,
+    /// A command of `exec`, whose output is its caller's.
+    Command,
+    /// The bus or the registry.
+    Service,
+}
+
+pub struct Program {
+    pub id: u32,
+    pub purpose: Purpose,
+    pub arguments: Vec<OsString>,
+    /// Its pid inside, once it has started.
+    pub pid: Option<i32>,
+    pub status: AppStatus,
+    /// Why it could not start.
+    pub refusal: Option<io::Error>,
+    /// Whether it, or something that it started, can still print.
+    pub printing: bool,
+    tail: Vec<u8>,
+}
+
+impl Program {
+    pub fn name(&self) -> String {
+        let path = Path::new(self.arguments.first().map_or("".as_ref(), OsString::as_os_str));
+        path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
+    }
+
+    pub fn describe(&self) -> App {
+        let words: Vec<_> = self.arguments.iter().map(|word| word.to_string_lossy()).collect();
+        App { id: self.id, command: clipped(&words.join(" "), 1000).into(), status: self.status }
+    }
+
+    pub fn last_output(&self) -> String {
+        String::from_utf8_lossy(&self.tail).trim().into()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.status == AppStatus::Running
+    }
+}
+
+fn sandbox_error(error: sandbox::Error) -> Error {
+    match error {
+        sandbox::Error::Policy(_) => ErrorKind::Usage,
+        sandbox::Error::Missing | sandbox::Error::Refused(_) => ErrorKind::Sandbox,
+        sandbox::Error::Io(..) => ErrorKind::Failed,
+    }
+    .error(error.to_string())
+}
+
+impl Apps {
+    /// `folder` holds the sockets that apps connect to.
+    pub fn start(session: &str, settings: &Settings, folder: &Path, bus_socket: UnixListener) -> Result<Self> {
+        let (sandbox, home, surroundings) = if settings.no_sandbox {
+            (Sandbox::unconfined().map_err(sandbox_error)?, None, Surroundings::unconfined(folder)?)
+        } else {
+            let policy = Policy { writable: settings.share.clone(), read_only: settings.share_ro.clone() };
+            let home = Home::create(session).map_err(sandbox_error)?;
+            let sockets = [WAYLAND_SOCKET, BUS_SOCKET].map(|name| folder.join(name)).into();
+            let setup = Setup { home: home.path().into(), sockets, files: surroundings::files() };
+            (Sandbox::confined(&policy, &setup).map_err(sandbox_error)?, Some(home), Surroundings::confined(policy))
+        };
+        let bus_socket = Some(bus_socket);
+        Ok(Self {
+            sandbox,
+            home,
+            surroundings,
+            bus_socket,
+            programs: vec![],
+            last_id: 0,
+            log: Log::default(),
+            lost: false,
+        })
+    }
+
+    /// Returns an fd that is readable when [`Apps::take_reports`] has work.
+    pub fn wait_ready(&mut self) -> Result<OwnedFd> {
+        self.sandbox.wait_ready().map_err(sandbox_error)?;
+        self.sandbox.as_fd().try_clone_to_owned().map_err(Error::cannot("watch the sandbox"))
+    }
+
+    /// Ends every program. Returns where their documents are kept, if they saved any.
+    pub fn end(&mut self) -> Result<Option<PathBuf>> {
+        self.sandbox.end();
+        self.home.take().map_or(Ok(None), |home| home.retire().map_err(sandbox_error))
+    }
+
+    pub fn program(&self, id: u32) -> Option<&Program> {
+        self.programs.iter().find(|program| program.id == id)
+    }
+
+    /// The programs that were started as apps, oldest first.
+    pub fn apps(&self) -> impl DoubleEndedIterator<Item = &Program> {
+        self.programs.iter().filter(|program| program.purpose == Purpose::App)
+    }
+
+    pub fn log(&self) -> String {
+        self.log.text()
+    }
+
+    pub fn check_sandbox(&self) -> Result<()> {
+        if self.lost {
+            bail!(
+                Sandbox,
+                "the session's sandbox has died, and its apps with it; `stop` the session and start it again"
+            );
+        }
+        Ok(())
+    }
+
+    /// Starts a command on the caller's own pipes.
+    pub fn execute(&mut self, command: Command, pipes: &[OwnedFd; 3]) -> Result<u32> {
+        let (start, fourth) = self.surroundings.resolve(&command)?;
+        self.run(Purpose::Command, command.arguments.clone(), start, pipes.each_ref().map(AsFd::as_fd), fourth)
+    }
+
+    pub fn kill(&self, id: u32) {
+        let _ = self.sandbox.kill(id);
+    }
+
+    fn run(
+        &mut self,
+        purpose: Purpose,
+        arguments: Vec<OsString>,
+        start: Start,
+        streams: [BorrowedFd; 3],
+        fourth: Option<BorrowedFd>,
+    ) -> Result<u32> {
+        self.check_sandbox()?;
+        self.last_id += 1;
+        let id = self.last_id;
+        self.sandbox.start(&Start { id, ..start }, streams, fourth).map_err(Error::cannot("reach the sandbox"))?;
+        let is_over = |program: &Program| !program.is_running() && program.purpose == purpose;
+        if self.programs.iter().filter(|program| is_over(program)).count() >= MAX_ENDED
+            && let Some(oldest) = self.programs.iter().position(is_over)
+        {
+            self.programs.remove(oldest);
+        }
+        let (status, printing) = (AppStatus::Running, purpose != Purpose::Command);
+        self.programs.push(Program {
+            id,
+            purpose,
+            arguments,
+            pid: None,
+            status,
+            refusal: None,
+            printing,
+            tail: vec![],
+        });
+        Ok(id)
+    }
+
+    /// Returns false once the sandbox is gone.
+    pub fn take_reports(&mut self) -> bool {
+        match self.sandbox.report() {
+            Ok(report) => report.into_iter().for_each(|report| self.note(report)),
+            Err(_) => {
+                self.lost = true;
+                self.log.note("the sandbox has died");
+                let running: Vec<_> = self.programs.iter().filter(|p| p.is_running()).map(|p| p.id).collect();
+                running.into_iter().for_each(|id| self.note(Report::Ended { id, status: libc::SIGKILL }));
+            }
+        }
+        !self.lost
+    }
+
+    fn note(&mut self, report: Report) {
+        let (Report::Started { id, .. } | Report::NotStarted { id, .. } | Report::Ended { id, .. }) = report else {
+            return;
+        };
+        let Some(program) = self.programs.iter_mut().find(|program| program.id == id) else { return };
+        match report {
+            Report::Started { pid, .. } => program.pid = Some(pid),
+            Report::NotStarted { errno, .. } => {
+                program.status = AppStatus::Exited { status: 127 };
+                program.refusal = Some(io::Error::from_raw_os_error(errno));
+            }
+            Report::Ended { status, .. } => {
+                let status = ExitStatus::from_raw(status);
+                let killed = AppStatus::Killed { signal: status.signal().unwrap_or(0) };
+                program.status = status.code().map_or(killed, |status| AppStatus::Exited { status });
+            }
+            Report::Ready => {}
+        }
+        match (program.purpose, program.status, &program.refusal) {
+            (Purpose::Command, ..) | (Purpose::Service, AppStatus::Running, _) => {}
+            (.., Some(cause)) => self.log.note(&format!("{} could not start: {cause}", program.name())),
+            (_, AppStatus::Running, _) => self.log.note(&format!("{} started", program.name())),
+            (_, status, _) => self.log.note(&format!("{} {status}", program.name())),
+        }
+    }
+
+    /// Reads some of a program's output. Returns false at its end.
+    fn take_output(&mut self, id: u32, name: &str, mut pipe: &PipeReader) -> bool {
+        let mut buffer = [0; 16_384];
+        let length = pipe.read(&mut buffer).unwrap_or(0);
+        self.log.output(id, name, &buffer[..length]);
+        if let Some(program) = self.programs.iter_mut().find(|program| program.id == id) {
+            program.printing = length > 0;
+            program.tail.extend(&buffer[..length]);
+            program.tail.drain(..program.tail.len().saturating_sub(TAIL_BYTES));
+        }
+        length > 0
+    }
+}
+
+/// A session that fails to start leaves no home behind.
+impl Drop for Apps {
+    fn drop(&mut self) {
+        let _ = self.end();
+    }
+}
+
+impl Context {
+    /// Starts an app, with its output going to the log.
+    pub fn launch(self: &Rc<Self>, command: &Command) -> Result<u32> {
+        let (mut start, fourth) = self.apps.borrow().surroundings.resolve(command)?;
+        surroundings::add_flags(&command.arguments, &mut start.arguments);
+        self.run_logged(Purpose::App, command.arguments.clone(), start, fourth)
+    }
+
+    fn run_logged(
+        self: &Rc<Self>,
+        purpose: Purpose,
+        arguments: Vec<OsString>,
+        start: Start,
+        fourth: Option<BorrowedFd>,
+    ) -> Result<u32> {
+        let nothing = File::open("/dev/null").map_err(Error::cannot("open /dev/null"))?;
+        let (output, input) = io::pipe().map_err(Error::cannot("make a pipe"))?;
+        let mut apps = self.apps.borrow_mut();
+        let id = apps.run(purpose, arguments, start, [nothing.as_fd(), input.as_fd(), input.as_fd()], fourth)?;
+        let (context, name) = (self.clone(), apps.program(id).map(Program::name).unwrap_or_default());
+        on_readable(&self.events, output, move |pipe| context.apps.borrow_mut().take_output(id, &name, pipe))?;
+        Ok(id)
+    }
+}

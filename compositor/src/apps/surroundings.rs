@@ -1,0 +1,190 @@
+//! What a program finds when it starts: its environment, its folder and its own executable.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::{OsStr, OsString},
+    fs,
+    os::{
+        fd::{AsFd, AsRawFd, BorrowedFd},
+        unix::ffi::OsStrExt,
+    },
+    path::{Path, PathBuf},
+};
+
+use agentcomp_protocol::{Command, Error, Result, bail};
+use agentcomp_sandbox::{HOME, Policy, Program, RUNTIME, SYSTEM_PATH, Start};
+
+use super::{BUS_SOCKET, WAYLAND_SOCKET};
+
+const BUS_CONFIG: &str = include_str!("bus.conf");
+const BUS_CONFIG_INSIDE: &str = "/etc/agentcomp/bus.conf";
+
+/// What makes each toolkit use Wayland, draw without a GPU and publish its controls.
+const TOOLKITS: &[(&str, &str)] = &[
+    ("XDG_SESSION_TYPE", "wayland"),
+    ("QT_QPA_PLATFORM", "wayland"),
+    ("GDK_BACKEND", "wayland"),
+    ("MOZ_ENABLE_WAYLAND", "1"),
+    ("SDL_VIDEODRIVER", "wayland"),
+    ("ELECTRON_OZONE_PLATFORM_HINT", "wayland"),
+    ("LIBGL_ALWAYS_SOFTWARE", "1"),
+    // GTK 4's own software renderer is much faster than OpenGL on Mesa's.
+    ("GSK_RENDERER", "cairo"),
+    ("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"),
+    ("GNOME_ACCESSIBILITY", "1"),
+    ("ACCESSIBILITY_ENABLED", "1"),
+    // LibreOffice publishes nothing through its plain back end.
+    ("SAL_USE_VCLPLUGIN", "gtk3"),
+];
+
+/// What would lead an unconfined app to the human's desktop, or silence it. Qt 5 and 6.4 publish
+/// nothing when `AT_SPI_BUS_ADDRESS` is set.
+const HOSTS_OWN: &[&str] = &[
+    "DISPLAY",
+    "XAUTHORITY",
+    "WAYLAND_SOCKET",
+    "SWAYSOCK",
+    "I3SOCK",
+    "NIRI_SOCKET",
+    "HYPRLAND_INSTANCE_SIGNATURE",
+    "AT_SPI_BUS_ADDRESS",
+    "NO_AT_BRIDGE",
+    "GTK_A11Y",
+    "GTK_IM_MODULE",
+    "QT_IM_MODULE",
+];
+
+/// Programs that need flags for the same, since no variable does it.
+const CHROMIUMS: &[&str] = &["chromium", "chromium-browser", "chrome", "google-chrome", "google-chrome-stable"];
+const CHROMIUM_FLAGS: &[&str] = &["--ozone-platform=wayland", "--force-renderer-accessibility"];
+
+/// Files for the sandbox's `/etc`.
+pub fn files() -> Vec<(PathBuf, String)> {
+    // Animations only make an agent wait. GTK reads the first file if GNOME's schemas are installed.
+    let gsettings = "[org/gnome/desktop/interface]\nenable-animations=false\n";
+    vec![(BUS_CONFIG_INSIDE.into(), BUS_CONFIG.into()), ("/etc/glib-2.0/settings/defaults".into(), gsettings.into())]
+}
+
+pub fn add_flags(command: &[OsString], arguments: &mut Vec<OsString>) {
+    let name = command.first().and_then(|program| Path::new(program).file_name()?.to_str());
+    if name.is_some_and(|name| CHROMIUMS.contains(&name)) {
+        arguments.splice(..0, CHROMIUM_FLAGS.iter().map(Into::into));
+    }
+}
+
+pub struct Surroundings {
+    /// `None` when apps see everything.
+    policy: Option<Policy>,
+    environment: BTreeMap<OsString, OsString>,
+    bus_config: PathBuf,
+    bus_address: String,
+}
+
+impl Surroundings {
+    pub fn confined(policy: Policy) -> Self {
+        let fixed = [
+            ("HOME", HOME),
+            ("USER", "agent"),
+            ("LOGNAME", "agent"),
+            ("SHELL", "/bin/sh"),
+            ("PATH", SYSTEM_PATH),
+            ("XDG_RUNTIME_DIR", RUNTIME),
+            ("WAYLAND_DISPLAY", WAYLAND_SOCKET),
+            // The same on every host, so that names do not change with the user's language.
+            ("LANG", "C.UTF-8"),
+            // There is no dconf or gvfs to talk to.
+            ("GSETTINGS_BACKEND", "keyfile"),
+            ("GIO_USE_VFS", "local"),
+        ];
+        let environment = fixed.into_iter().map(|(name, value)| (name.into(), value.into()));
+        let zone = env::var_os("TZ").map(|zone| ("TZ".into(), zone));
+        Self::new(Some(policy), environment.chain(zone).collect(), RUNTIME.as_ref(), BUS_CONFIG_INSIDE.into())
+    }
+
+    /// `folder` is the session's.
+    pub fn unconfined(folder: &Path) -> Result<Self> {
+        let config = folder.join("bus.conf");
+        fs::write(&config, BUS_CONFIG).map_err(Error::cannot("write the bus's settings"))?;
+        let kept = env::vars_os().filter(|(name, _)| !HOSTS_OWN.iter().any(|other| name == other));
+        let display = ("WAYLAND_DISPLAY".into(), folder.join(WAYLAND_SOCKET).into());
+        Ok(Self::new(None, kept.chain([display]).collect(), folder, config))
+    }
+
+    fn new(
+        policy: Option<Policy>,
+        mut environment: BTreeMap<OsString, OsString>,
+        sockets: &Path,
+        bus_config: PathBuf,
+    ) -> Self {
+        let escaped = |&byte: &u8| match byte {
+            b'/' | b'-' | b'_' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+            _ => format!("%{byte:02x}"),
+        };
+        let path: String = sockets.join(BUS_SOCKET).as_os_str().as_bytes().iter().map(escaped).collect();
+        let bus_address = format!("unix:path={path}");
+        environment.extend(TOOLKITS.iter().map(|(name, value)| (name.into(), value.into())));
+        environment.insert("DBUS_SESSION_BUS_ADDRESS".into(), bus_address.clone().into());
+        Self { policy, environment, bus_config, bus_address }
+    }
+
+    /// The bus's configuration file and its address, as programs see them.
+    pub fn bus(&self) -> (PathBuf, String) {
+        (self.bus_config.clone(), self.bus_address.clone())
+    }
+
+    fn sees(&self, path: &Path) -> bool {
+        self.policy.as_ref().is_none_or(|policy| policy.exposes(path))
+    }
+
+    /// How to start a command, and the fd that goes with that.
+    pub fn resolve<'a>(&self, command: &'a Command) -> Result<(Start, Option<BorrowedFd<'a>>)> {
+        let Some((name, arguments)) = command.arguments.split_first() else {
+            bail!(Usage, "the command is empty; name a program");
+        };
+        let mut environment = self.environment.clone();
+        for variable in &command.environment {
+            let mut parts = variable.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+            match (parts.next(), parts.next()) {
+                (Some(name), Some(value)) if !name.is_empty() => environment.insert(name.into(), value.into()),
+                _ => bail!(Usage, "{variable:?} sets no variable; write NAME=VALUE"),
+            };
+        }
+        let directory = command.directory.as_ref().map(PathBuf::from).filter(|directory| self.sees(directory));
+        let directory = directory.unwrap_or_else(|| if self.policy.is_some() { HOME.into() } else { "/".into() });
+
+        let file = command.program.as_ref().map(AsFd::as_fd);
+        let search = environment.get(OsStr::new("PATH")).map_or("".as_ref(), OsString::as_os_str);
+        let (program, file) = self.locate(name.as_ref(), search, file);
+        let (arguments, environment) = (arguments.to_vec(), environment.into_iter().collect());
+        Ok((Start { id: 0, program, arguments, environment, directory }, file))
+    }
+
+    /// A program that the sandbox can see runs where it is. Another is copied to the same path
+    /// inside, so that it finds its libraries if their folder is shared.
+    fn locate<'a>(
+        &self,
+        name: &Path,
+        search: &OsStr,
+        file: Option<BorrowedFd<'a>>,
+    ) -> (Program, Option<BorrowedFd<'a>>) {
+        // Both the path and what it leads to: a shared folder may hold a link to one that is not.
+        let visible = |path: &Path| self.sees(path) && path.canonicalize().is_ok_and(|real| self.sees(&real));
+        let installed = match name.is_absolute() {
+            true => visible(name),
+            false => env::split_paths(search).any(|folder| visible(&folder.join(name))),
+        };
+        match file
+            .filter(|_| !installed)
+            .and_then(|file| fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).ok())
+        {
+            None => (Program::Installed(name.into()), None),
+            Some(real) if self.sees(&real) => (Program::Installed(real.into()), None),
+            // A copy in the home would be kept as a document, and these cannot be written.
+            Some(real) if [HOME, "/etc", "/dev", "/proc"].iter().any(|folder| real.starts_with(folder)) => {
+                (Program::Copied(Path::new("/tmp").join(real.file_name().unwrap_or_default()).into()), file)
+            }
+            Some(real) => (Program::Copied(real.into()), file),
+        }
+    }
+}

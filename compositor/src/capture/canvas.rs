@@ -1,0 +1,122 @@
+//! The picture of the output. It is composed only when someone looks, and only where it is damaged.
+
+use std::sync::{Arc, OnceLock};
+
+use agentcomp_protocol::{Rect, WindowId};
+
+use super::{
+    draw::{self, Element},
+    png::Packed,
+};
+use crate::scene::Scene;
+
+/// The rows of one band. Fewer make small changes cheaper to encode, and more compress better.
+pub const BAND_ROWS: usize = 32;
+
+/// Full rows of pixels. A band keeps its encoding until a pixel changes, and an encoder on
+/// another thread keeps the band that it was given.
+#[derive(Clone)]
+pub struct Band {
+    /// `0x00RRGGBB`.
+    pub pixels: Vec<u32>,
+    pub packed: OnceLock<Packed>,
+}
+
+impl Band {
+    pub fn new(pixels: Vec<u32>) -> Arc<Self> {
+        Arc::new(Self { pixels, packed: OnceLock::new() })
+    }
+}
+
+#[derive(Default)]
+pub struct Canvas {
+    bounds: Rect,
+    bands: Vec<Arc<Band>>,
+    scratch: Vec<u32>,
+    /// What the bands show, and the scene's revision then.
+    elements: Vec<Element>,
+    revision: u64,
+    changes: u64,
+}
+
+impl Canvas {
+    pub fn bands(&self) -> Vec<Arc<Band>> {
+        self.bands.clone()
+    }
+
+    /// Returns how many times the picture has been found changed. A caret's blink does not count.
+    pub fn compose(&mut self, scene: &Scene) -> u64 {
+        let bounds = scene.output().pixels();
+        if self.bounds == bounds && self.revision == scene.revision() {
+            return self.changes;
+        }
+        let elements = draw::elements(scene, None);
+        let mut damage = draw::damage(&self.elements, &elements).unwrap_or(vec![bounds]);
+        if self.bounds != bounds {
+            let blank = |area: Rect| Band::new(vec![0; (area.width * area.height) as usize]);
+            self.bands = band_areas(bounds).map(blank).collect();
+            damage = vec![bounds];
+        }
+        (self.bounds, self.elements, self.revision) = (bounds, elements, scene.revision());
+
+        let mut changed = None;
+        for (band, whole) in self.bands.iter_mut().zip(band_areas(bounds)) {
+            let Some(area) = damage.iter().filter_map(|rect| rect.intersection(whole)).reduce(Rect::union) else {
+                continue;
+            };
+            self.scratch.resize(self.scratch.len().max((area.width * area.height) as usize), 0);
+            let scratch = &mut self.scratch[..(area.width * area.height) as usize];
+            draw::paint(&self.elements, area, scratch);
+            changed = changed.into_iter().chain(update(band, whole, scratch, area)).reduce(Rect::union);
+        }
+        if changed.is_some_and(|changed| !is_caret(scene.output().to_logical(changed))) {
+            self.changes += 1;
+        }
+        self.changes
+    }
+}
+
+/// A picture of the output with only one window on it, so that others cannot cover it.
+pub fn bands_of(scene: &Scene, window: WindowId) -> Vec<Arc<Band>> {
+    let elements = draw::elements(scene, Some(window));
+    let paint = |area: Rect| {
+        let mut pixels = vec![0; (area.width * area.height) as usize];
+        draw::paint(&elements, area, &mut pixels);
+        Band::new(pixels)
+    };
+    band_areas(scene.output().pixels()).map(paint).collect()
+}
+
+fn band_areas(bounds: Rect) -> impl Iterator<Item = Rect> {
+    let band = move |y| Rect::new(0, y, bounds.width, (bounds.height - y).min(BAND_ROWS as i32));
+    (0..bounds.height).step_by(BAND_ROWS).map(band)
+}
+
+fn is_caret(changed: Rect) -> bool {
+    changed.width <= 3 && (8..=120).contains(&changed.height)
+}
+
+/// Copies new pixels into a band, and returns the box of those that differed.
+fn update(band: &mut Arc<Band>, whole: Rect, pixels: &[u32], area: Rect) -> Option<Rect> {
+    let mut changed: Option<Rect> = None;
+    for (y, new) in (area.y..).zip(pixels.chunks_exact(area.width as usize)) {
+        let start = ((y - whole.y) * whole.width + area.x) as usize;
+        let old = &band.pixels[start..][..new.len()];
+        if old == new {
+            continue;
+        }
+        // The exact columns only matter while the change could still be a caret.
+        let row = if changed.is_some_and(|changed| changed.width > 32) {
+            Rect::new(area.x, y, area.width, 1)
+        } else {
+            let first = old.iter().zip(new).position(|(old, new)| old != new).unwrap_or(0);
+            let last = old.iter().zip(new).rposition(|(old, new)| old != new).unwrap_or(first);
+            Rect::new(area.x + first as i32, y, (last + 1 - first) as i32, 1)
+        };
+        changed = Some(changed.map_or(row, |changed| changed.union(row)));
+        let band = Arc::make_mut(band);
+        band.packed.take();
+        band.pixels[start..][..new.len()].copy_from_slice(new);
+    }
+    changed
+}

@@ -1,0 +1,11 @@
+//! From the apps' buffers to an encoded picture.
+
+mod canvas;
+mod deflate;
+mod draw;
+mod marks;
+mod picture;
+mod png;
+
+pub use canvas::{Canvas, bands_of};
+pub use picture::Shot;

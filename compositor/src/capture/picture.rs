@@ -1,0 +1,125 @@
+//! Cropping, scaling and encoding. This runs beside the event loop.
+
+use std::sync::Arc;
+
+use agentcomp_protocol::{
+    Error, Picture, Rect, Result, Size,
+    action::{Format, PictureQuery},
+};
+use smithay::reexports::pixman::{Filter, FormatCode, Image, Operation, Repeat, Transform};
+
+use super::{
+    canvas::{BAND_ROWS, Band},
+    marks, png,
+};
+
+const JPEG_QUALITY: u32 = 80;
+
+/// Everything that one picture is made from.
+pub struct Shot {
+    pub bands: Vec<Arc<Band>>,
+    pub output: Rect,
+    /// The part of the output to show.
+    pub source: Rect,
+    pub cursor: Option<(i32, i32)>,
+    /// Refs, with the boxes to draw them on.
+    pub labels: Vec<(String, Rect)>,
+}
+
+/// Pixels as `0x00RRGGBB`, row by row.
+pub(super) struct Bitmap {
+    pub pixels: Vec<u32>,
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Shot {
+    pub fn encode(self, query: &PictureQuery) -> Result<Picture> {
+        let (source, format) = (self.source, query.format.unwrap_or_default());
+        let longest = f64::from(source.width.max(source.height));
+        let factor = query.max_size.map_or(1.0, |limit| (f64::from(limit) / longest).min(1.0));
+        let side = |length: i32| ((f64::from(length) * factor).round() as u32).max(1);
+        let size = Size { width: side(source.width), height: side(source.height) };
+        let width = size.width as usize;
+
+        let untouched = source == self.output && factor == 1.0 && self.cursor.is_none() && self.labels.is_empty();
+        let data = match format {
+            Format::Png if untouched => png::encode(&self.bands, width),
+            Format::Png => {
+                let bitmap = self.render(size, factor)?;
+                let bands: Vec<_> =
+                    bitmap.pixels.chunks(width * BAND_ROWS).map(|band| Band::new(band.to_vec())).collect();
+                png::encode(&bands, width)
+            }
+            Format::Jpeg => {
+                let (bitmap, mut data) = (self.render(size, factor)?, vec![]);
+                jpeg_encoder::Encoder::new(&mut data, query.quality.unwrap_or(JPEG_QUALITY).clamp(1, 100) as u8)
+                    .encode(
+                        bytemuck::cast_slice(&bitmap.pixels),
+                        size.width as u16,
+                        size.height as u16,
+                        jpeg_encoder::ColorType::Bgra,
+                    )
+                    .map_err(Error::cannot("encode the picture"))?;
+                data
+            }
+        };
+        Ok(Picture::new(data, format, size, source))
+    }
+
+    fn render(&self, size: Size, factor: f64) -> Result<Bitmap> {
+        let [x, y, width, height] = <[i32; 4]>::from(self.source).map(|n| n as usize);
+        let mut bitmap = Bitmap { pixels: Vec::with_capacity(width * height), width, height };
+        let rows = self.bands.iter().flat_map(|band| band.pixels.chunks_exact(self.output.width as usize));
+        rows.skip(y).take(height).for_each(|row| bitmap.pixels.extend_from_slice(&row[x..][..width]));
+
+        // A bilinear filter looks at every pixel only down to half the size.
+        let (width, height) = (size.width as usize, size.height as usize);
+        while (bitmap.width, bitmap.height) != (width, height) {
+            let next = (width.max(bitmap.width.div_ceil(2)), height.max(bitmap.height.div_ceil(2)));
+            bitmap = bitmap.scaled(next.0, next.1)?;
+        }
+        // Marks come after scaling, so that they stay legible.
+        let place = |rect: Rect| rect.moved(-self.source.x, -self.source.y).scaled(factor);
+        let labels: Vec<_> = self.labels.iter().map(|(label, bounds)| (label.as_str(), place(*bounds))).collect();
+        marks::refs(&mut bitmap, &labels);
+        if let Some((x, y)) = self.cursor {
+            marks::cursor(&mut bitmap, place(Rect::new(x, y, 0, 0)).centre());
+        }
+        Ok(bitmap)
+    }
+}
+
+impl Bitmap {
+    fn image(&mut self) -> Result<Image<'_, 'static>> {
+        Image::from_slice_mut(FormatCode::X8R8G8B8, self.width, self.height, &mut self.pixels, self.width * 4, false)
+            .map_err(Error::cannot("scale the picture"))
+    }
+
+    fn scaled(mut self, width: usize, height: usize) -> Result<Self> {
+        let mut smaller = Self { pixels: vec![0; width * height], width, height };
+        let transform = Transform::from_scale(self.width as f64 / width as f64, self.height as f64 / height as f64);
+        let mut source = self.image()?;
+        source.set_transform(transform).map_err(Error::cannot("scale the picture"))?;
+        source.set_filter(Filter::Bilinear, &[]).map_err(Error::cannot("scale the picture"))?;
+        source.set_repeat(Repeat::Pad);
+        smaller.image()?.composite32(
+            Operation::Src,
+            &source,
+            None,
+            (0, 0),
+            (0, 0),
+            (0, 0),
+            (width as i32, height as i32),
+        );
+        smaller.pixels.iter_mut().for_each(|pixel| *pixel &= 0x00ff_ffff);
+        Ok(smaller)
+    }
+
+    pub fn fill(&mut self, area: Rect, colour: u32) {
+        let Some(area) = area.intersection(Rect::new(0, 0, self.width as i32, self.height as i32)) else { return };
+        for row in self.pixels.chunks_exact_mut(self.width).skip(area.y as usize).take(area.height as usize) {
+            row[area.x as usize..area.right() as usize].fill(colour);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The Wayland server that apps connect to.
+
+use std::{io, os::unix::net::UnixStream, sync::Arc, time::Instant};
+
+use agentcomp_protocol::{Error, Result, Size};
+use smithay::reexports::wayland_server::{Client, Display, DisplayHandle};
+
+use crate::{
+    capture::Canvas,
+    globals::Protocols,
+    handlers::{Clipboard, Peer, TextInputs},
+    scene::{FrameClock, Scene},
+    seat::Devices,
+};
+
+/// How much may wait for an app that does not read, before it is disconnected.
+const OUTGOING_BYTES: usize = 4 << 20;
+
+pub struct Desktop {
+    pub(crate) display: DisplayHandle,
+    pub(crate) protocols: Protocols,
+    pub(crate) scene: Scene,
+    pub(crate) frames: FrameClock,
+    pub(crate) canvas: Canvas,
+    pub(crate) devices: Devices,
+    pub(crate) text_inputs: TextInputs,
+    pub(crate) clipboard: Clipboard,
+}
+
+/// The connections of a [`Desktop`]'s apps.
+pub type Server = Display<Desktop>;
+
+impl Desktop {
+    pub fn new(size: Size, scale: f64, shells: bool) -> Result<(Self, Server)> {
+        let server = Server::new().map_err(Error::cannot("start a Wayland display"))?;
+        let display = server.handle();
+        display.set_default_max_buffer_size(OUTGOING_BYTES);
+        let mut protocols = Protocols::new(&display, shells);
+        let desktop = Self {
+            devices: Devices::new(&display, &mut protocols.seats)?,
+            scene: Scene::new(&display, size, scale),
+            frames: FrameClock::new(),
+            canvas: Canvas::default(),
+            text_inputs: TextInputs::default(),
+            clipboard: Clipboard::default(),
+            protocols,
+            display,
+        };
+        Ok((desktop, server))
+    }
+
+    pub fn connect(&mut self, stream: UnixStream) -> io::Result<Client> {
+        let peer = Peer::new(&stream);
+        self.display.insert_client(stream, Arc::new(peer))
+    }
+
+    /// Draws the conclusions from what apps and steps have done, and sends them out.
+    /// Returns when it next has to be called, if nothing else happens.
+    pub fn refresh(&mut self) -> Option<Instant> {
+        self.arrange();
+        let due = self.frames.tick();
+        let _ = self.display.flush_clients();
+        due
+    }
+
+    pub(crate) fn arrange(&mut self) {
+        if self.scene.arrange() {
+            self.follow_scene();
+        }
+    }
+
+    /// Brings the picture up to date, and returns how many times it has been seen to change.
+    pub(crate) fn compose(&mut self) -> u64 {
+        self.canvas.compose(&self.scene)
+    }
+}

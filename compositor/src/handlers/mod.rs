@@ -1,0 +1,13 @@
+//! What happens when an app sends a request: a file for each group of protocols.
+
+mod guards;
+mod layer;
+mod peer;
+mod selection;
+mod shell;
+mod surface;
+mod text_input;
+
+pub use peer::Peer;
+pub use selection::{Clipboard, Contents};
+pub use text_input::TextInputs;

@@ -1,0 +1,147 @@
+//! The session's own clipboard, and drag and drop.
+
+use std::{
+    fs::File,
+    io::{self, Write},
+    os::fd::OwnedFd,
+    sync::Arc,
+};
+
+use agentcomp_protocol::{Error, Result, bail};
+use calloop::{Interest, LoopHandle, Mode, PostAction, generic::Generic};
+use rustix::fs::OFlags;
+use smithay::{
+    delegate_data_device, delegate_primary_selection,
+    input::Seat,
+    reexports::wayland_server::protocol::{
+        wl_data_device_manager::DndAction, wl_data_source::WlDataSource, wl_surface::WlSurface,
+    },
+    wayland::selection::{
+        SelectionHandler, SelectionSource, SelectionTarget,
+        data_device::{
+            self, ClientDndGrabHandler, DataDeviceHandler, DataDeviceState, ServerDndGrabHandler,
+            current_data_device_selection_userdata, request_data_device_client_selection, set_data_device_selection,
+        },
+        primary_selection::{PrimarySelectionHandler, PrimarySelectionState},
+    },
+};
+
+use crate::{Desktop, seat::Drag};
+
+/// The names of UTF-8 text, best first.
+const TEXT_TYPES: [&str; 3] = ["text/plain;charset=utf-8", "UTF8_STRING", "text/plain"];
+
+/// How many pastes of our text may be under way. An app that reads none gets no more.
+const MAX_PASTES: usize = 64;
+
+#[derive(Default)]
+pub struct Clipboard {
+    /// What the app that owns the clipboard offers.
+    types: Vec<String>,
+    /// Pastes that wait to be handed to the event loop.
+    pastes: Vec<(OwnedFd, Arc<str>)>,
+    changes: u64,
+}
+
+pub enum Contents {
+    Ours(Arc<str>),
+    /// An app is writing its text into this pipe.
+    Coming(io::PipeReader),
+}
+
+impl Clipboard {
+    pub fn changes(&self) -> u64 {
+        self.changes
+    }
+
+    /// Writes our text to the apps that asked for it, as fast as each reads.
+    pub fn serve(&mut self, events: &LoopHandle<'static, ()>) {
+        for (fd, text) in self.pastes.drain(..) {
+            let mut sent = 0;
+            let _ = rustix::fs::fcntl_setfl(&fd, OFlags::NONBLOCK);
+            let _ =
+                events.insert_source(Generic::new(File::from(fd), Interest::WRITE, Mode::Level), move |_, pipe, ()| {
+                    match (&**pipe).write(&text.as_bytes()[sent..]) {
+                        Ok(count) => sent += count,
+                        Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {}
+                        Err(_) => sent = text.len(),
+                    }
+                    Ok(if sent < text.len() { PostAction::Continue } else { PostAction::Remove })
+                });
+        }
+    }
+}
+
+impl Desktop {
+    pub(crate) fn set_clipboard(&mut self, text: &str) {
+        set_data_device_selection(&self.display, self.devices.seat(), TEXT_TYPES.map(Into::into).into(), text.into());
+        self.clipboard.changes += 1;
+    }
+
+    pub(crate) fn clipboard_contents(&self) -> Result<Contents> {
+        if let Some(text) = current_data_device_selection_userdata(self.devices.seat()) {
+            return Ok(Contents::Ours(text.clone()));
+        }
+        let offered = &self.clipboard.types;
+        let kind = TEXT_TYPES.iter().find_map(|kind| offered.iter().find(|other| other.eq_ignore_ascii_case(kind)));
+        if kind.is_none() && !offered.is_empty() {
+            bail!(Failed, "the clipboard holds no text, only {}; paste it into an app", offered.join(", "));
+        }
+        let (reader, writer) = io::pipe().map_err(Error::cannot("make a pipe"))?;
+        // With no owner, the pipe closes and reads as empty.
+        let _ = kind.map(|kind| request_data_device_client_selection(self.devices.seat(), kind.clone(), writer.into()));
+        Ok(Contents::Coming(reader))
+    }
+}
+
+impl SelectionHandler for Desktop {
+    type SelectionUserData = Arc<str>;
+
+    fn new_selection(&mut self, target: SelectionTarget, source: Option<SelectionSource>, _: Seat<Self>) {
+        if target == SelectionTarget::Clipboard {
+            self.clipboard.types = source.map(|source| source.mime_types()).unwrap_or_default();
+            self.clipboard.changes += 1;
+        }
+    }
+
+    fn send_selection(&mut self, _: SelectionTarget, _: String, fd: OwnedFd, _: Seat<Self>, text: &Arc<str>) {
+        if Arc::strong_count(text) <= MAX_PASTES {
+            self.clipboard.pastes.push((fd, text.clone()));
+        }
+    }
+}
+
+impl DataDeviceHandler for Desktop {
+    fn data_device_state(&self) -> &DataDeviceState {
+        &self.protocols.data_device
+    }
+
+    fn action_choice(&mut self, available: DndAction, preferred: DndAction) -> DndAction {
+        let action = data_device::default_action_chooser(available, preferred);
+        if let Drag::Carrying { welcome } = &mut self.devices.drag {
+            *welcome = !action.is_empty();
+        }
+        action
+    }
+}
+
+impl ClientDndGrabHandler for Desktop {
+    fn started(&mut self, _: Option<WlDataSource>, _: Option<WlSurface>, _: Seat<Self>) {
+        self.devices.drag = Drag::Carrying { welcome: false };
+    }
+
+    fn dropped(&mut self, _: Option<WlSurface>, accepted: bool, _: Seat<Self>) {
+        self.devices.drag = Drag::Dropped { accepted };
+    }
+}
+
+impl ServerDndGrabHandler for Desktop {}
+
+impl PrimarySelectionHandler for Desktop {
+    fn primary_selection_state(&self) -> &PrimarySelectionState {
+        &self.protocols.primary_selection
+    }
+}
+
+delegate_data_device!(Desktop);
+delegate_primary_selection!(Desktop);

@@ -1,0 +1,67 @@
+//! Surfaces, their buffers and their scale.
+
+use smithay::{
+    backend::renderer::utils::on_commit_buffer_handler,
+    delegate_compositor, delegate_fractional_scale, delegate_output, delegate_viewporter,
+    reexports::wayland_server::{
+        Client,
+        protocol::{wl_buffer::WlBuffer, wl_surface::WlSurface},
+    },
+    wayland::{
+        buffer::BufferHandler,
+        compositor::{CompositorClientState, CompositorHandler, CompositorState},
+        fractional_scale::FractionalScaleHandler,
+        output::OutputHandler,
+        shm::{ShmHandler, ShmState},
+    },
+};
+
+use super::Peer;
+use crate::Desktop;
+
+impl CompositorHandler for Desktop {
+    fn compositor_state(&mut self) -> &mut CompositorState {
+        &mut self.protocols.compositor
+    }
+
+    fn client_compositor_state<'a>(&self, client: &'a Client) -> &'a CompositorClientState {
+        &Peer::of(client).compositor
+    }
+
+    fn new_surface(&mut self, surface: &WlSurface) {
+        self.scene.output().tell_scale(surface);
+    }
+
+    fn commit(&mut self, surface: &WlSurface) {
+        on_commit_buffer_handler::<Self>(surface);
+        self.frames.collect(surface);
+        self.scene.commit(surface);
+    }
+
+    fn destroyed(&mut self, surface: &WlSurface) {
+        self.scene.remove(surface);
+    }
+}
+
+impl BufferHandler for Desktop {
+    fn buffer_destroyed(&mut self, _: &WlBuffer) {}
+}
+
+impl ShmHandler for Desktop {
+    fn shm_state(&self) -> &ShmState {
+        &self.protocols.shm
+    }
+}
+
+impl FractionalScaleHandler for Desktop {
+    fn new_fractional_scale(&mut self, surface: WlSurface) {
+        self.scene.output().tell_scale(&surface);
+    }
+}
+
+impl OutputHandler for Desktop {}
+
+delegate_compositor!(Desktop);
+delegate_fractional_scale!(Desktop);
+delegate_output!(Desktop);
+delegate_viewporter!(Desktop);

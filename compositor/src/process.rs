@@ -1,0 +1,67 @@
+//! What the kernel says about an app's process. We only ever read by pid, and never signal.
+
+use std::{fs, os::unix::net::UnixStream, path::Path};
+
+/// The most threads that one look covers.
+const MAX_THREADS: usize = 1024;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Process {
+    pid: i32,
+    /// Its pid as the sandbox numbers it, which is how the bus knows it.
+    pub inner_pid: i32,
+    /// Its session id there: the pid of the program that we started it from.
+    pub inner_session: i32,
+}
+
+impl Process {
+    pub fn behind(stream: &UnixStream) -> Option<Self> {
+        let pid = rustix::net::sockopt::socket_peercred(stream).ok()?.pid.as_raw_pid();
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        // One number for each pid namespace, from ours inwards.
+        let inner = |key| {
+            let numbers = status.lines().find_map(|line| line.strip_prefix(key))?;
+            numbers.split_whitespace().take(2).last()?.parse().ok()
+        };
+        Some(Self { pid, inner_pid: inner("NSpid:")?, inner_session: inner("NSsid:")? })
+    }
+
+    /// Whether its main thread is at work, or waiting for a core or the disk.
+    pub fn is_working(self) -> bool {
+        is_working(format!("/proc/{0}/task/{0}", self.pid).as_ref())
+    }
+
+    /// Whether it has processes of its own, as a browser does.
+    pub fn has_helpers(self) -> bool {
+        threads(self.pid).any(|thread| !children(&thread).is_empty())
+    }
+
+    /// Whether any thread of it or of its descendants is at work.
+    pub fn is_anything_working(self) -> bool {
+        let mut unseen: Vec<_> = threads(self.pid).collect();
+        for _ in 0..MAX_THREADS {
+            let Some(thread) = unseen.pop() else { break };
+            if is_working(&thread) {
+                return true;
+            }
+            unseen.extend(children(&thread).into_iter().flat_map(threads));
+        }
+        false
+    }
+}
+
+fn threads(pid: i32) -> impl Iterator<Item = std::path::PathBuf> {
+    fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn children(thread: &Path) -> Vec<i32> {
+    let list = fs::read_to_string(thread.join("children")).unwrap_or_default();
+    list.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+}
+
+fn is_working(thread: &Path) -> bool {
+    // The state follows the name, which is in brackets and may hold any bytes.
+    let stat = fs::read(thread.join("stat")).unwrap_or_default();
+    let state = stat.iter().rposition(|&byte| byte == b')').and_then(|end| stat.get(end + 2));
+    matches!(state, Some(b'R' | b'D'))
+}

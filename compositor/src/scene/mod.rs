@@ -1,0 +1,240 @@
+//! Which surfaces are shown, where, and in what order.
+//!
+//! Positions here are logical, as apps count them. [`Screen`] turns them into session pixels.
+
+mod frames;
+mod output;
+mod placement;
+mod popups;
+mod window;
+
+use std::time::Instant;
+
+use agentcomp_protocol::{Rect, Size, WindowId};
+use smithay::{
+    backend::renderer::utils::with_renderer_surface_state,
+    desktop::{LayerSurface, WindowSurfaceType, utils::under_from_surface_tree},
+    reexports::wayland_server::{DisplayHandle, protocol::wl_surface::WlSurface},
+    utils::{Logical, Point, Rectangle},
+    wayland::{
+        compositor::with_states,
+        shell::xdg::{SurfaceCachedState, ToplevelSurface},
+    },
+};
+
+pub use self::{frames::FrameClock, output::Screen, placement::Wish, window::Window};
+use self::{popups::Popup, window::Shell};
+
+pub struct Scene {
+    screen: Screen,
+    /// Bottom to top, mapped or not.
+    windows: Vec<Window>,
+    /// Oldest first, so a parent comes before its children.
+    popups: Vec<Popup>,
+    /// The window that was opened, clicked or focused last.
+    chosen: Option<WindowId>,
+    last_id: u32,
+    /// What [`Scene::arrange`] made of the above, bottom to top.
+    layout: Vec<Placed>,
+    arranged: bool,
+    revision: u64,
+    layout_revision: u64,
+    last_commit: Instant,
+}
+
+/// A window or a popup, with its subsurfaces.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Placed {
+    pub surface: WlSurface,
+    /// The window, or the one that the popup belongs to.
+    pub window: WindowId,
+    pub kind: Kind,
+    /// What a person would call its box: without shadows.
+    pub geometry: Rect,
+    /// The box of its main surface.
+    pub extent: Rect,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Window,
+    Panel,
+    /// A popup with a grab, which takes the keyboard and closes at a click elsewhere.
+    Menu,
+    /// Any other popup, such as a tooltip.
+    Popup,
+}
+
+impl Kind {
+    pub fn is_popup(self) -> bool {
+        matches!(self, Self::Menu | Self::Popup)
+    }
+}
+
+/// The surface at a point.
+pub struct Hit<'a> {
+    pub placed: &'a Placed,
+    pub surface: WlSurface,
+    pub origin: Point<i32, Logical>,
+}
+
+impl Scene {
+    pub fn new(display: &DisplayHandle, size: Size, scale: f64) -> Self {
+        let screen = Screen::new(display, size, scale);
+        Self {
+            screen,
+            windows: vec![],
+            popups: vec![],
+            chosen: None,
+            last_id: 0,
+            layout: vec![],
+            arranged: true,
+            revision: 0,
+            layout_revision: 0,
+            last_commit: Instant::now(),
+        }
+    }
+
+    pub fn output(&self) -> &Screen {
+        &self.screen
+    }
+
+    pub fn layout(&self) -> &[Placed] {
+        &self.layout
+    }
+
+    /// Grows whenever an app commits or something moves.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Grows whenever a window or a popup appears, goes or moves.
+    pub fn layout_revision(&self) -> u64 {
+        self.layout_revision
+    }
+
+    pub fn last_commit(&self) -> Instant {
+        self.last_commit
+    }
+
+    fn touch(&mut self) {
+        self.arranged = false;
+        self.revision += 1;
+    }
+
+    pub fn add_toplevel(&mut self, toplevel: ToplevelSurface) {
+        self.windows.push(Window::new(Shell::Toplevel(toplevel)));
+    }
+
+    pub fn add_panel(&mut self, panel: LayerSurface) {
+        self.windows.push(Window::new(Shell::Panel(panel)));
+    }
+
+    pub fn commit(&mut self, surface: &WlSurface) {
+        self.touch();
+        self.last_commit = Instant::now();
+        match self.index_of(surface) {
+            Some(index) => self.commit_window(index),
+            None => self.commit_popup(surface),
+        }
+    }
+
+    /// Forgets a surface, or the role that it had.
+    pub fn remove(&mut self, surface: &WlSurface) {
+        self.touch();
+        self.popups.retain(|popup| popup.surface() != surface);
+        if let Some(index) = self.index_of(surface)
+            && let Shell::Panel(panel) = self.windows.remove(index).shell
+        {
+            self.screen.panels().unmap_layer(&panel);
+        }
+    }
+
+    fn index_of(&self, surface: &WlSurface) -> Option<usize> {
+        self.windows.iter().position(|window| window.surface() == surface)
+    }
+
+    pub fn window(&self, id: WindowId) -> Option<&Window> {
+        self.windows.iter().find(|window| window.id() == Some(id))
+    }
+
+    /// The mapped windows, topmost first.
+    pub fn windows(&self) -> impl Iterator<Item = (&Placed, &Window)> {
+        let windows = self.layout.iter().rev().filter(|placed| !placed.kind.is_popup());
+        windows.filter_map(|placed| Some((placed, self.window(placed.window)?)))
+    }
+
+    /// The windows, topmost first, as agents are told of them.
+    pub fn describe(&self) -> Vec<agentcomp_protocol::Window> {
+        let focus = self.focus().map(|placed| placed.window);
+        let describe = |(placed, window): (&Placed, &Window)| agentcomp_protocol::Window {
+            name: agentcomp_protocol::WindowName { id: placed.window, title: window.title() },
+            app_id: window.app_id(),
+            bounds: self.screen.to_pixels(placed.geometry),
+            focused: focus == Some(placed.window),
+            parent: self.parent_of(window).and_then(Window::id),
+        };
+        self.windows().map(describe).collect()
+    }
+
+    pub fn parent_of(&self, window: &Window) -> Option<&Window> {
+        self.windows.get(self.index_of(&window.parent()?)?).filter(|parent| parent.id().is_some())
+    }
+
+    /// What should have the keyboard.
+    pub fn focus(&self) -> Option<&Placed> {
+        let find = |wanted: &dyn Fn(&Placed, &Window) -> bool| {
+            self.windows().find(|(placed, window)| wanted(placed, window)).map(|(placed, _)| placed)
+        };
+        (self.layout.iter().rfind(|placed| placed.kind == Kind::Menu))
+            .or_else(|| find(&|_, window| window.demands_keyboard()))
+            .or_else(|| find(&|placed, window| self.chosen == Some(placed.window) && window.takes_keyboard()))
+            .or_else(|| find(&|placed, _| placed.kind == Kind::Window))
+    }
+
+    pub fn hit(&self, point: Point<f64, Logical>) -> Option<Hit<'_>> {
+        self.layout.iter().rev().find_map(|placed| {
+            let origin = (placed.extent.x, placed.extent.y);
+            let (surface, origin) = under_from_surface_tree(&placed.surface, point, origin, WindowSurfaceType::ALL)?;
+            Some(Hit { placed, surface, origin })
+        })
+    }
+
+    /// Whether an app has begun to open a window or popup, or to resize one, and has yet to draw it.
+    pub fn awaits_drawing(&self) -> bool {
+        self.windows.iter().any(Window::awaits_drawing) || self.popups.iter().any(Popup::awaits_drawing)
+    }
+
+    /// Works out the layout, if anything changed. Returns whether it did.
+    pub fn arrange(&mut self) -> bool {
+        if std::mem::replace(&mut self.arranged, true) {
+            return false;
+        }
+        let old = std::mem::take(&mut self.layout);
+        self.place_windows();
+        self.place_popups();
+        self.configure_windows();
+        self.layout_revision += u64::from(old != self.layout);
+        self.screen.show(&old, &self.layout);
+        true
+    }
+}
+
+fn rect(rectangle: Rectangle<i32, Logical>) -> Rect {
+    Rect::new(rectangle.loc.x, rectangle.loc.y, rectangle.size.w, rectangle.size.h)
+}
+
+/// The size of a surface's buffer, if it has one.
+fn drawn(surface: &WlSurface) -> Option<Rect> {
+    with_renderer_surface_state(surface, |state| state.surface_size())?.map(|size| Rect::new(0, 0, size.w, size.h))
+}
+
+/// The geometry and the extent of a drawn surface, both relative to the geometry's corner.
+fn shape(surface: &WlSurface) -> Option<(Rect, Rect)> {
+    let extent = drawn(surface)?;
+    let whole = rect(smithay::desktop::utils::bbox_from_surface_tree(surface, (0, 0)));
+    let stated = with_states(surface, |states| states.cached_state.get::<SurfaceCachedState>().current().geometry);
+    let geometry = stated.and_then(|stated| rect(stated).intersection(whole)).unwrap_or(whole);
+    let (dx, dy) = (geometry.x.saturating_neg(), geometry.y.saturating_neg());
+    Some((geometry.moved(dx, dy), extent.moved(dx, dy)))
+}

@@ -1,0 +1,155 @@
+//! The session's own pointer and keyboard.
+
+mod keyboard;
+mod keymap;
+mod pointer;
+
+use std::cell::OnceCell;
+
+use agentcomp_protocol::{ErrorKind, Result, action::Button};
+use smithay::{
+    delegate_seat,
+    input::{
+        Seat, SeatHandler, SeatState,
+        keyboard::{KeyboardHandle, XkbConfig},
+        pointer::PointerHandle,
+    },
+    reexports::wayland_server::{DisplayHandle, Resource, backend::ClientId, protocol::wl_surface::WlSurface},
+    utils::{Clock, Monotonic, SERIAL_COUNTER},
+    wayland::selection::{data_device::set_data_device_focus, primary_selection::set_primary_focus},
+};
+
+pub use self::{
+    keymap::{Extras, Keymap, Press},
+    pointer::Drag,
+};
+use crate::Desktop;
+
+pub struct Devices {
+    seat: Seat<Desktop>,
+    keyboard: KeyboardHandle<Desktop>,
+    pointer: PointerHandle<Desktop>,
+    keymap: OnceCell<Option<Keymap>>,
+    /// What the keymap that apps have now adds to the US one.
+    extras: Extras,
+    /// In session pixels. It is nowhere until it first moves, so that nothing starts out hovered.
+    position: Option<(i32, i32)>,
+    /// What the pointer was last told that it is over.
+    under: Option<pointer::Under>,
+    clicks: Vec<pointer::PastClick>,
+    /// In the order of pressing, each with the controller that keeps it down between steps.
+    held: Vec<(Switch, Option<ClientId>)>,
+    pub drag: Drag,
+}
+
+/// Something that is pressed and released.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Switch {
+    /// An xkb keycode.
+    Key(u32),
+    Button(Button),
+}
+
+impl Devices {
+    /// Both devices exist from the start: an app that binds one late loses its first events.
+    pub fn new(display: &DisplayHandle, seats: &mut SeatState<Desktop>) -> Result<Self> {
+        let mut seat = seats.new_wl_seat(display, "seat0");
+        let (rules, model, layout) = keymap::NAMES;
+        let config = XkbConfig { rules, model, layout, variant: "", options: Some(String::new()) };
+        // No repeat: a key must mean one character however long a busy app takes over it.
+        let keyboard = seat.add_keyboard(config, 600, 0).map_err(|_| no_keymap())?;
+        Ok(Self {
+            pointer: seat.add_pointer(),
+            keyboard,
+            seat,
+            keymap: OnceCell::new(),
+            extras: Extras::new(),
+            position: None,
+            under: None,
+            clicks: vec![],
+            held: vec![],
+            drag: Drag::None,
+        })
+    }
+
+    pub fn seat(&self) -> &Seat<Desktop> {
+        &self.seat
+    }
+
+    pub fn keymap(&self) -> Result<&Keymap> {
+        self.keymap.get_or_init(Keymap::us).as_ref().ok_or_else(no_keymap)
+    }
+
+    pub fn is_held(&self, switch: Switch) -> bool {
+        self.held.iter().any(|(held, _)| *held == switch)
+    }
+
+    /// Leaves what the current step has pressed down after it ends.
+    pub fn keep_held(&mut self, controller: &ClientId) {
+        for (_, keeper) in &mut self.held {
+            keeper.get_or_insert(controller.clone());
+        }
+    }
+}
+
+fn no_keymap() -> agentcomp_protocol::Error {
+    ErrorKind::Failed.error("cannot load the US keymap; install xkb-data (xkeyboard-config)")
+}
+
+fn now() -> u32 {
+    Clock::<Monotonic>::new().now().as_millis()
+}
+
+impl Desktop {
+    /// Presses or releases, unless it is already that way.
+    pub(crate) fn set(&mut self, switch: Switch, down: bool) {
+        if self.devices.is_held(switch) == down {
+            return;
+        }
+        if down {
+            self.devices.held.push((switch, None));
+        } else {
+            self.devices.held.retain(|(held, _)| *held != switch);
+        }
+        match switch {
+            Switch::Key(code) => self.send_key(code, down),
+            Switch::Button(button) => self.send_button(button, down),
+        }
+    }
+
+    /// Releases, last first, what has the given keeper. `None` is what the current step pressed.
+    pub(crate) fn release_held(&mut self, keeper: Option<&ClientId>) {
+        while let Some(&(switch, _)) = self.devices.held.iter().rfind(|(_, other)| other.as_ref() == keeper) {
+            if matches!(switch, Switch::Button(_)) {
+                self.abandon_drag();
+            }
+            self.set(switch, false);
+        }
+    }
+
+    /// Moves both foci to where the scene now wants them.
+    pub(crate) fn follow_scene(&mut self) {
+        let focus = self.scene.focus().map(|placed| placed.surface.clone());
+        let keyboard = self.devices.keyboard.clone();
+        if keyboard.current_focus() != focus {
+            let client = focus.as_ref().and_then(Resource::client);
+            set_data_device_focus(&self.display, &self.devices.seat, client.clone());
+            set_primary_focus(&self.display, &self.devices.seat, client);
+            keyboard.set_focus(self, focus.clone(), SERIAL_COUNTER.next_serial());
+            self.text_inputs.set_focus(focus);
+        }
+        self.refocus_pointer();
+    }
+}
+
+impl SeatHandler for Desktop {
+    type KeyboardFocus = WlSurface;
+    type PointerFocus = WlSurface;
+    type TouchFocus = WlSurface;
+
+    fn seat_state(&mut self) -> &mut SeatState<Self> {
+        &mut self.protocols.seats
+    }
+}
+
+delegate_seat!(Desktop);

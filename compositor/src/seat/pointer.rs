@@ -1,0 +1,167 @@
+//! Pointer events.
+
+use std::time::{Duration, Instant};
+
+use agentcomp_protocol::action::{Button, Direction};
+use smithay::{
+    backend::input::{Axis, AxisSource, ButtonState},
+    input::pointer::{AxisFrame, ButtonEvent, MotionEvent},
+    reexports::wayland_server::{Resource, protocol::wl_surface::WlSurface},
+    utils::{Logical, Point, SERIAL_COUNTER},
+};
+
+use super::{Devices, now};
+use crate::{Desktop, scene::Kind};
+
+/// A surface, and where its corner is.
+pub(super) type Under = (WlSurface, Point<f64, Logical>);
+
+/// What libinput reports for one notch of a wheel.
+const NOTCH: f64 = 15.0;
+
+/// How far a drag and drop has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Drag {
+    None,
+    /// `welcome`: the surface under the pointer has named an action that it would take.
+    Carrying {
+        welcome: bool,
+    },
+    Dropped {
+        accepted: bool,
+    },
+}
+
+/// Above what any toolkit takes as the time, and the logical distance, of a double click.
+const DOUBLE_CLICK_TIME: Duration = Duration::from_millis(520);
+const DOUBLE_CLICK_DISTANCE: f64 = 6.0;
+
+pub(super) struct PastClick {
+    button: Button,
+    position: (i32, i32),
+    /// When apps will have forgotten it.
+    until: Instant,
+}
+
+impl Desktop {
+    /// Until when a click at this point would be counted together with an earlier one. GTK counts
+    /// for each widget, so a click elsewhere in between does not help.
+    pub(crate) fn click_merges_until(&self, button: Button, (x, y): (i32, i32)) -> Option<Instant> {
+        let reach = DOUBLE_CLICK_DISTANCE * self.scene.output().scale();
+        let is_near =
+            |click: &&PastClick| f64::from(x.abs_diff(click.position.0).max(y.abs_diff(click.position.1))) < reach;
+        let last = self.devices.clicks.iter().filter(|click| click.button == button).rfind(is_near);
+        last.map(|click| click.until).filter(|&until| Instant::now() < until)
+    }
+}
+
+impl Devices {
+    /// When apps will have forgotten every click so far.
+    pub fn clicks_forgotten(&self) -> Option<Instant> {
+        self.clicks.last().map(|click| click.until)
+    }
+
+    pub fn position(&self) -> Option<(i32, i32)> {
+        self.position
+    }
+
+    pub fn pointer_focus(&self) -> Option<WlSurface> {
+        self.pointer.current_focus()
+    }
+}
+
+impl Desktop {
+    pub fn move_pointer(&mut self, to: (i32, i32)) {
+        self.devices.position = Some(to);
+        let entered = self.devices.pointer_focus();
+        self.send_motion(self.under_pointer());
+        // Entering carries a position, but toolkits only hover on motion.
+        if self.devices.pointer_focus() != entered {
+            self.send_motion(self.under_pointer());
+        }
+    }
+
+    /// Tells apps when something else has come to be under a pointer that did not move.
+    pub(super) fn refocus_pointer(&mut self) {
+        let under = self.under_pointer();
+        if under != self.devices.under {
+            self.send_motion(under);
+        }
+    }
+
+    /// While a menu is open, only its own app gets pointer events.
+    fn under_pointer(&self) -> Option<Under> {
+        let hit = self.scene.hit(self.scene.output().point(self.devices.position?))?;
+        let menu = self.scene.focus().filter(|focus| focus.kind == Kind::Menu);
+        menu.is_none_or(|menu| menu.surface.id().same_client_as(&hit.surface.id()))
+            .then(|| (hit.surface, hit.origin.to_f64()))
+    }
+
+    fn send_motion(&mut self, under: Option<Under>) {
+        let location = self.scene.output().point(self.devices.position.unwrap_or_default());
+        let pointer = self.devices.pointer.clone();
+        self.devices.under.clone_from(&under);
+        pointer.motion(self, under, &MotionEvent { location, serial: SERIAL_COUNTER.next_serial(), time: now() });
+        pointer.frame(self);
+    }
+
+    pub(super) fn send_button(&mut self, button: Button, down: bool) {
+        let position = self.devices.position.unwrap_or_default();
+        if down && !self.devices.pointer.is_grabbed() {
+            self.focus_for_press(position);
+        }
+        self.devices.clicks.retain(|click| Instant::now() < click.until);
+        self.devices.clicks.push(PastClick { button, position, until: Instant::now() + DOUBLE_CLICK_TIME });
+        // From linux/input-event-codes.h. Mice report back and forward as "side" and "extra".
+        let button = match button {
+            Button::Left => 0x110,
+            Button::Right => 0x111,
+            Button::Middle => 0x112,
+            Button::Back => 0x113,
+            Button::Forward => 0x114,
+        };
+        let state = if down { ButtonState::Pressed } else { ButtonState::Released };
+        let pointer = self.devices.pointer.clone();
+        pointer.button(self, &ButtonEvent { serial: SERIAL_COUNTER.next_serial(), time: now(), button, state });
+        pointer.frame(self);
+    }
+
+    /// A press raises its window. While a menu is open, its app decides what a press on its own
+    /// windows does, and a press anywhere else only closes the menu.
+    fn focus_for_press(&mut self, position: (i32, i32)) {
+        let focus = self.scene.focus().map(|focus| (focus.kind, focus.window));
+        let window = self.scene.hit(self.scene.output().point(position)).map(|hit| hit.placed.window);
+        match (focus, window) {
+            (Some((Kind::Menu, _)), _) if self.under_pointer().is_none() => self.scene.dismiss_menus(),
+            (Some((Kind::Menu, _)), _) | (_, None) => {}
+            (focus, Some(window)) => {
+                if focus.is_none_or(|(_, focused)| focused != window) {
+                    self.scene.raise(window);
+                    self.arrange();
+                }
+            }
+        }
+    }
+
+    /// Takes a drag off its target, so that letting go drops nothing.
+    pub(super) fn abandon_drag(&mut self) {
+        if matches!(self.devices.drag, Drag::Carrying { .. }) {
+            self.send_motion(None);
+        }
+    }
+
+    /// Turns the wheel by one notch.
+    pub(crate) fn scroll(&mut self, direction: Direction) {
+        let (axis, sign) = match direction {
+            Direction::Up => (Axis::Vertical, -1),
+            Direction::Down => (Axis::Vertical, 1),
+            Direction::Left => (Axis::Horizontal, -1),
+            Direction::Right => (Axis::Horizontal, 1),
+        };
+        let frame =
+            AxisFrame::new(now()).source(AxisSource::Wheel).value(axis, NOTCH * f64::from(sign)).v120(axis, 120 * sign);
+        let pointer = self.devices.pointer.clone();
+        pointer.axis(self, frame);
+        pointer.frame(self);
+    }
+}

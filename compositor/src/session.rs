@@ -1,0 +1,190 @@
+//! A session's life: its folder and sockets, its event loop, and its end.
+
+use std::{
+    cell::{Cell, RefCell},
+    fs, io,
+    os::{
+        fd::AsFd,
+        unix::net::{UnixListener, UnixStream},
+    },
+    path::Path,
+    rc::Rc,
+    time::Instant,
+};
+
+use agentcomp_protocol::{Error, ErrorKind, Result, Settings, Size, bail, runtime};
+use agentcomp_sandbox::{Lease, home};
+use calloop::{
+    EventLoop, Interest, LoopHandle, Mode, PostAction,
+    generic::Generic,
+    ping::make_ping,
+    signals::{Signal, Signals},
+};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use smithay::reexports::wayland_server::Display;
+
+use crate::{
+    Desktop,
+    access::Access,
+    apps::{self, Apps},
+    context::Context,
+    control::Control,
+    steps::Queue,
+};
+
+const DEFAULT_SIZE: Size = Size { width: 1280, height: 800 };
+
+pub struct Session {
+    events: EventLoop<'static, ()>,
+    context: Rc<Context>,
+    control: Rc<RefCell<Control>>,
+    folder: Lease,
+}
+
+impl Session {
+    /// Takes the name and starts the sandbox. `None` means that a session has this name already.
+    ///
+    /// Call it on the main thread, before any other thread exists.
+    pub fn start(name: &str, mut settings: Settings) -> Result<Option<Self>> {
+        let size = settings.size.get_or_insert(DEFAULT_SIZE).checked()?;
+        let scale = *settings.scale.get_or_insert(1.0);
+        if !(1.0..=4.0).contains(&scale) || (scale * 120.0 - (scale * 120.0).round()).abs() > 1e-6 {
+            bail!(Usage, "the scale {scale} cannot be used; give one from 1 to 4 in steps of 0.05, such as 1.5");
+        }
+        let path = runtime::session_folder(name)?;
+        let Some(folder) = Lease::claim(&path).map_err(Error::cannot(format_args!("make {}", path.display())))? else {
+            return Ok(None);
+        };
+        let parts = Self::assemble(name, settings, size, scale, &folder);
+        if parts.is_err() {
+            let _ = fs::remove_dir_all(path);
+        }
+        parts.map(|(events, context, control)| Some(Self { events, context, control, folder }))
+    }
+
+    fn assemble(
+        name: &str,
+        settings: Settings,
+        size: Size,
+        scale: f64,
+        folder: &Lease,
+    ) -> Result<(EventLoop<'static, ()>, Rc<Context>, Rc<RefCell<Control>>)> {
+        let app_socket = listen(folder, apps::WAYLAND_SOCKET)?;
+        let bus_socket = listen(folder, apps::BUS_SOCKET)?;
+        let control_socket = listen(folder, runtime::CONTROL_SOCKET)?;
+        // Bubblewrap sets up while the keymap compiles.
+        let mut apps = Apps::start(name, &settings, folder.path(), bus_socket)?;
+        let (desktop, mut server) = Desktop::new(size, scale, settings.layer_shell)?;
+        let reports = apps.wait_ready()?;
+        // Every buffer pool of every app is an fd of ours. The apps keep the usual limit.
+        let most = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
+
+        let events = EventLoop::<()>::try_new().map_err(Error::cannot("start the event loop"))?;
+        let handle = events.handle();
+        let (waker, wakings) = make_ping().map_err(Error::cannot("start the event loop"))?;
+        let context = Rc::new(Context {
+            name: name.into(),
+            settings,
+            desktop: RefCell::new(desktop),
+            apps: RefCell::new(apps),
+            access: Access::new(runtime::socket_path(folder.as_fd(), apps::BUS_SOCKET), waker.clone()),
+            queue: Queue::default(),
+            events: handle.clone(),
+            waker,
+            alarm: Cell::new(None),
+            stopping: Cell::new(false),
+        });
+        let mut display = Display::<Control>::new().map_err(Error::cannot("start the control display"))?;
+        let control = Rc::new(RefCell::new(Control::new(context.clone(), display.handle())));
+
+        let signals =
+            Signals::new(&[Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]).map_err(Error::cannot("catch signals"))?;
+        let shared = context.clone();
+        handle
+            .insert_source(signals, move |_, (), ()| shared.stopping.set(true))
+            .map_err(Error::cannot("catch signals"))?;
+        handle.insert_source(wakings, |(), (), ()| {}).map_err(Error::cannot("start the event loop"))?;
+        let shared = context.clone();
+        on_readable(&handle, reports, move |_| shared.apps.borrow_mut().take_reports())?;
+        let shared = context.clone();
+        on_connection(&handle, app_socket, move |stream| drop(shared.desktop.borrow_mut().connect(stream)))?;
+        let shared = context.clone();
+        on_readable(&handle, poll_fd(&server)?, move |_| {
+            server.dispatch_clients(&mut shared.desktop.borrow_mut()).is_ok()
+        })?;
+        let shared = control.clone();
+        on_connection(&handle, control_socket, move |stream| shared.borrow_mut().connect(stream))?;
+        let shared = control.clone();
+        on_readable(&handle, poll_fd(&display)?, move |_| display.dispatch_clients(&mut shared.borrow_mut()).is_ok())?;
+        Ok((events, context, control))
+    }
+
+    /// Serves until the session is stopped, and leaves nothing behind but documents.
+    pub fn run(mut self) -> Result<()> {
+        let context = &self.context;
+        let mut wake_at: Option<Instant> = None;
+        let mut served = Ok(());
+        while served.is_ok() && !context.stopping.get() {
+            served = self.events.dispatch(wake_at.map(|at| at.saturating_duration_since(Instant::now())), &mut ());
+            self.control.borrow_mut().advance();
+            let mut desktop = context.desktop.borrow_mut();
+            desktop.clipboard.serve(&context.events);
+            wake_at = desktop.refresh().into_iter().chain(context.alarm.take()).min();
+        }
+        self.control.borrow_mut().interrupt();
+        let kept = context.apps.borrow_mut().end();
+        let _ = fs::remove_dir_all(self.folder.path());
+        self.control.borrow_mut().farewell(&kept.map(|kept| kept.map(|path| path.to_string_lossy().into())));
+        served.map_err(Error::cannot("run the event loop"))
+    }
+}
+
+/// Clears away what sessions that were killed have left, and keeps their documents.
+/// Returns the names of those sessions.
+pub fn reap() -> Result<Vec<String>> {
+    let mut names = runtime::session_names()?;
+    let root = runtime::folder()?;
+    names.retain(|name| Lease::abandoned(&root.join(name)).is_some_and(|dead| fs::remove_dir_all(dead.path()).is_ok()));
+    home::rescue().map_err(|error| ErrorKind::Failed.error(error.to_string()))?;
+    Ok(names)
+}
+
+fn listen(folder: &Lease, name: &str) -> Result<UnixListener> {
+    let path = runtime::socket_path(folder.as_fd(), name);
+    let _ = fs::remove_file(&path);
+    UnixListener::bind(path).map_err(Error::cannot(format_args!("listen in {}", Path::display(folder.path()))))
+}
+
+fn poll_fd(display: &impl AsFd) -> Result<std::os::fd::OwnedFd> {
+    display.as_fd().try_clone_to_owned().map_err(Error::cannot("watch a display"))
+}
+
+/// Calls `serve` whenever there is something to read, for as long as it returns true.
+pub fn on_readable<F: AsFd + 'static>(
+    events: &LoopHandle<'static, ()>,
+    fd: F,
+    mut serve: impl FnMut(&F) -> bool + 'static,
+) -> Result<()> {
+    let callback = move |_, fd: &mut calloop::generic::NoIoDrop<F>, _: &mut ()| {
+        io::Result::Ok(if serve(fd) { PostAction::Continue } else { PostAction::Remove })
+    };
+    events
+        .insert_source(Generic::new(fd, Interest::READ, Mode::Level), callback)
+        .map(drop)
+        .map_err(Error::cannot("watch an fd"))
+}
+
+fn on_connection(
+    events: &LoopHandle<'static, ()>,
+    listener: UnixListener,
+    mut connect: impl FnMut(UnixStream) + 'static,
+) -> Result<()> {
+    listener.set_nonblocking(true).map_err(Error::cannot("listen"))?;
+    on_readable(events, listener, move |listener| {
+        if let Ok((stream, _)) = listener.accept() {
+            connect(stream);
+        }
+        true
+    })
+}

@@ -1,0 +1,259 @@
+//! From a target to a point where real input will reach it.
+
+use std::time::{Duration, Instant};
+
+use agentcomp_protocol::{
+    Acted, ControlName, Error, ErrorKind, Result, bail,
+    target::{Narrowing, Target},
+    text::quoted,
+};
+use atspi::Role;
+
+use super::Step;
+use crate::access::{Blocker, Call, Control, Finder, Scope, Sight, Snapshot, Toolkit, roles};
+
+/// Unless a step has a timeout, it waits for its target until nothing has changed for this long,
+const STILLNESS: Duration = Duration::from_millis(700);
+
+/// and at most this long in all.
+const READINESS: Duration = Duration::from_secs(5);
+
+pub struct Found {
+    pub snapshot: Snapshot,
+    pub index: usize,
+}
+
+impl Found {
+    pub fn control(&self) -> &Control {
+        &self.snapshot[self.index]
+    }
+}
+
+pub struct Aimed {
+    /// Where input reaches it, best first. There is at least one.
+    pub points: Vec<(i32, i32)>,
+    /// `None` for a target that was a point.
+    pub found: Option<Found>,
+}
+
+/// What the pointer is to do there.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Intent {
+    Press,
+    /// Hovering and scrolling work on a disabled control too.
+    Touch,
+}
+
+impl Step {
+    pub(super) fn name_of(&self, found: &Found) -> ControlName {
+        self.access.name(&found.snapshot, found.index)
+    }
+
+    pub(super) fn acted(&self, aimed: &Aimed, (x, y): (i32, i32)) -> Option<Acted> {
+        Some(Acted { x, y, control: aimed.found.as_ref().map(|found| self.name_of(found)) })
+    }
+
+    pub(super) fn with_finder<T>(
+        &self,
+        snapshot: &Snapshot,
+        narrowing: &Narrowing,
+        work: impl FnOnce(&mut Finder) -> T,
+    ) -> T {
+        work(&mut Finder { snapshot, refs: &mut self.access.refs.borrow_mut(), narrowing })
+    }
+
+    /// The index in the layout of what the pointer would be over.
+    pub(super) fn surface_at(&self, point: (i32, i32)) -> Option<usize> {
+        let scene = &self.desktop().scene;
+        let hit = scene.hit(scene.output().point(point))?;
+        scene.layout().iter().position(|placed| placed.surface == hit.placed.surface)
+    }
+
+    /// Looks among what is visible, and if need be among the rest.
+    pub(super) async fn find(&self, target: &str, narrowing: &Narrowing, everything: bool) -> Result<Found> {
+        // All windows are read even so, since another may be the dialog that blocks this one.
+        let window = self.window_named(narrowing.window.as_deref())?;
+        let mut scope = Scope { everything, ..Scope::default() };
+        loop {
+            let snapshot = self.snapshot(scope).await?;
+            let found = self.with_finder(&snapshot, narrowing, |finder| match finder.one(target, window)? {
+                None if scope.everything => Err(finder.missing(target, window)),
+                found => Ok(found),
+            })?;
+            match found.filter(|&index| scope.everything || !snapshot.is_buried(snapshot.root_of(index))) {
+                Some(index) => return Ok(Found { snapshot, index }),
+                None => scope.everything = true,
+            }
+        }
+    }
+
+    /// Tries until it works, again whenever something has changed, for as long as it fails for
+    /// want of a control that is ready.
+    pub(super) async fn when_ready<T>(&self, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
+        let limit = self.deadline(READINESS);
+        loop {
+            let revision = self.tree_revision();
+            let error = match attempt().await {
+                Err(error)
+                    if matches!(
+                        error.kind,
+                        ErrorKind::NotFound | ErrorKind::Covered | ErrorKind::Disabled | ErrorKind::EmptyTree
+                    ) =>
+                {
+                    error
+                }
+                result => return result,
+            };
+            let deadline = limit.min(self.deadline(STILLNESS));
+            if Instant::now() >= limit || !self.holds(deadline, || self.tree_revision() != revision).await {
+                return Err(error);
+            }
+        }
+    }
+
+    pub(super) async fn aim(&self, target: &str, narrowing: &Narrowing, intent: Intent) -> Result<Aimed> {
+        if let Target::Point(x, y) = narrowing.target(target) {
+            let size = self.desktop().scene.output().size();
+            if !self.desktop().scene.output().pixels().contains((x, y)) {
+                bail!(
+                    Usage,
+                    "the point {x},{y} is outside the output, which is {size}; take points from a full-size screenshot"
+                );
+            }
+            return Ok(Aimed { points: vec![(x, y)], found: None });
+        }
+        self.when_ready(async || self.reach(self.find(target, narrowing, false).await?, intent).await).await
+    }
+
+    /// Brings a control into view if need be, and finds where on it nothing is in the way.
+    pub(super) async fn reach(&self, found: Found, intent: Intent) -> Result<Aimed> {
+        self.check_access(&found, intent)?;
+        let mut found = self.reveal(found).await?;
+        let mut points = self.clear_points(&found).await;
+        if found.control().toolkit.is_browser() && points.is_err() {
+            // It may be under a bar that stays in place, or past the edge of a box that scrolls.
+            found = self.scroll_to(found).await?;
+            points = self.clear_points(&found).await;
+        }
+        let points = points?;
+        let moved = self.ask(found.control(), [Call::Extents]).await?[0]
+            .extents()
+            .is_some_and(|now| now != found.control().extents);
+        if (moved && found.control().parent.is_some()) || found.snapshot.stage != self.stage() {
+            bail!(Covered, "{} keeps moving; `wait --idle`, and try again", self.name_of(&found));
+        }
+        Ok(Aimed { points, found: Some(found) })
+    }
+
+    fn check_access(&self, found: &Found, intent: Intent) -> Result<()> {
+        let (snapshot, control, name) = (&found.snapshot, found.control(), self.name_of(found));
+        let other = |index| self.access.name(snapshot, index);
+        let root = snapshot.root_of(found.index);
+        match snapshot.blocker(found.index) {
+            _ if control.sight == Sight::Hidden => {
+                let opener = snapshot.ancestors(found.index).find(|&outer| {
+                    snapshot[outer].sight == Sight::Shown && roles::is_interactive(snapshot[outer].aria)
+                });
+                let advice = opener.map_or("open the menu, tab or dialog that holds it".into(), |opener| {
+                    format!("open {} first", other(opener))
+                });
+                bail!(NotFound, "{name} is not shown; {advice}")
+            }
+            Some(Blocker::Menu) => {
+                bail!(Covered, "{name} is behind an open menu; choose from the menu, or close it with `key Escape`")
+            }
+            Some(Blocker::Modal(dialog)) => {
+                bail!(Covered, "{name} is behind the modal {}; answer or close that first", other(dialog))
+            }
+            Some(Blocker::Dialog(dialog)) => {
+                let way = if snapshot[dialog].parent.is_none() {
+                    format!("`focus {}`", snapshot.surface(root).window)
+                } else {
+                    "click by X,Y".into()
+                };
+                bail!(
+                    Covered,
+                    "{name} is behind {}, which may be modal (Qt does not say); close that first, or if it is not modal, {way}",
+                    other(dialog)
+                )
+            }
+            None if snapshot.is_buried(root) => {
+                bail!(Covered, "{name} is behind another window; `focus {}` first", snapshot.surface(root).window)
+            }
+            None => {}
+        }
+        // A label takes after its button. Outside of controls, toolkits often leave "enabled" unset.
+        let is_off = |&index: &usize| !snapshot[index].is_enabled() && roles::is_interactive(snapshot[index].aria);
+        if intent == Intent::Press && snapshot.ancestors(found.index).take(3).any(|index| is_off(&index)) {
+            bail!(Disabled, "{name} is disabled; see `ui` for what the app needs first");
+        }
+        Ok(())
+    }
+
+    async fn clear_points(&self, found: &Found) -> Result<Vec<(i32, i32)>> {
+        let (snapshot, index, control) = (&found.snapshot, found.index, found.control());
+        let page = snapshot
+            .ancestors(index)
+            .skip(1)
+            .find(|&outer| snapshot[outer].role == Role::DocumentWeb)
+            .filter(|_| !control.place.in_popup);
+        let covered = |by: String| {
+            ErrorKind::Covered.error(format!("{} is covered by {by}; close or move that first", self.name_of(found)))
+        };
+        let by_control = |other| covered(self.access.name(snapshot, other).to_string());
+        let obstacle = |point: (i32, i32)| -> Option<Error> {
+            match self.surface_at(point) {
+                Some(surface) if surface == control.place.surface => {
+                    page.map_or_else(|| snapshot.drawn_over(index, point), |_| None).map(by_control)
+                }
+                // An item's box may end beyond its popup, and a popup's node may be the window's.
+                Some(surface) => {
+                    Some(covered(snapshot.stage.surfaces.get(surface).map_or("a new window".into(), |other| {
+                        if other.kind.is_popup() {
+                            "a popup".into()
+                        } else {
+                            format!("window {} {}", other.window, quoted(&other.title))
+                        }
+                    })))
+                }
+                None => Some(
+                    ErrorKind::Covered.error(format!("{} is where its window takes no input", self.name_of(found))),
+                ),
+            }
+        };
+        let all = snapshot.points(index);
+        let points: Vec<_> = all.iter().copied().filter(|&point| obstacle(point).is_none()).collect();
+        let Some(&first) = points.first() else {
+            let no_box = || {
+                ErrorKind::Covered.error(format!(
+                    "{} has no box on the output; use `screenshot`, and click by X,Y",
+                    self.name_of(found)
+                ))
+            };
+            return Err(all.first().and_then(|&point| obstacle(point)).unwrap_or_else(no_box));
+        };
+        if let Some(page) = page
+            && let Some(other) =
+                self.found_at(snapshot, page, first).await?.and_then(|there| snapshot.intercepting(index, there))
+        {
+            return Err(by_control(other));
+        }
+        Ok(points)
+    }
+
+    /// What a page says is at a point. Chromium first answers with a guess, while it asks the page.
+    async fn found_at(&self, snapshot: &Snapshot, page: usize, point: (i32, i32)) -> Result<Option<usize>> {
+        // Firefox gives boxes in logical pixels, and takes a point in real ones.
+        let (x, y) = snapshot[page].place.to_own(point);
+        let density = if snapshot[page].toolkit == Toolkit::Gecko { snapshot[page].place.factor } else { 1.0 };
+        let (x, y) = ((f64::from(x) * density) as i32, (f64::from(y) * density) as i32);
+        if snapshot[page].toolkit == Toolkit::Chromium {
+            self.ask(&snapshot[page], [Call::AtPoint(x, y)]).await?;
+            self.browsers_idle().await;
+        }
+        let [answer] = self.ask(&snapshot[page], [Call::AtPoint(x, y)]).await?;
+        let object = answer.object(&snapshot[page].object);
+        let found = snapshot.descendants(page).find(|&index| Some(&snapshot[index].object) == object.as_ref());
+        Ok(found.filter(|&index| snapshot[index].bounds().is_some_and(|bounds| bounds.contains(point))))
+    }
+}

@@ -1,0 +1,188 @@
+//! Keys and text.
+
+use std::time::{Duration, Instant};
+
+use agentcomp_protocol::{
+    Error, Reply, Result,
+    action::{Key, Stroke},
+    bail,
+    keys::Chord,
+};
+use smithay::reexports::wayland_server::Client;
+
+use super::Step;
+use crate::{handlers::TextInputs, seat::Switch};
+
+/// ASCII up to this length always goes as key presses, which is what shortcuts and games listen to.
+const ALWAYS_KEYS: usize = 256;
+
+/// How many keys are sent before the app has to show that it is reading.
+const KEYS_AT_ONCE: usize = 256;
+
+const LONGEST_HOLD: Duration = Duration::from_secs(600);
+
+pub fn hold_time(stroke: Stroke) -> Result<Duration> {
+    match Duration::try_from_secs_f64(stroke.hold.unwrap_or(0.0)) {
+        Ok(time) if time <= LONGEST_HOLD => Ok(time),
+        _ => bail!(Usage, "hold for at most {} seconds", LONGEST_HOLD.as_secs()),
+    }
+}
+
+/// The text with each line end as a line feed. Other control characters have no way in.
+pub fn typeable(text: &str) -> Result<String> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    match text.chars().position(|c| c.is_control() && c != '\n' && c != '\t') {
+        Some(at) => bail!(
+            Usage,
+            "character {} of the text is a control character, so nothing was typed; remove it, or use `key`",
+            at + 1
+        ),
+        None => Ok(text),
+    }
+}
+
+/// What a tab or a line end in a text is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Breaks {
+    /// The Tab or the Return key, which may move the focus or submit a form.
+    Keys,
+    Text,
+}
+
+impl Step {
+    fn keyboard_app(&self) -> Result<Client> {
+        self.focused_app().ok_or_else(|| self.nothing_open())
+    }
+
+    /// Presses a chord's keys. They are released with the rest of what the step holds.
+    pub(super) fn hold_chord(&self, chord: &Chord) -> Result<()> {
+        self.chord_keys(chord)?.into_iter().for_each(|key| self.desktop().set(key, true));
+        Ok(())
+    }
+
+    pub(super) fn tap_chord(&self, chord: &str) -> Result<()> {
+        self.hold_chord(&chord.parse()?)?;
+        self.desktop().release_held(None);
+        Ok(())
+    }
+
+    /// The chord's keys, in a keymap that apps now have.
+    fn chord_keys(&self, chord: &Chord) -> Result<Vec<Switch>> {
+        let mut desktop = self.desktop();
+        if chord.0.is_empty() {
+            return Ok(vec![]);
+        }
+        let (extras, codes) = desktop.devices.keymap()?.chord(chord);
+        desktop.use_extras(&extras)?;
+        Ok(codes.into_iter().map(Switch::Key).collect())
+    }
+
+    pub(super) fn check_stroke(&self, switches: &[Switch], stroke: Stroke) -> Result<()> {
+        match switches.last().map(|&last| self.desktop().devices.is_held(last)) {
+            Some(false) if stroke.up => {
+                bail!(Usage, "that is not held; --up releases what --down pressed in the same batch")
+            }
+            Some(true) if !stroke.up => bail!(Usage, "that is already held; release it with --up first"),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn key(&self, key: Key) -> Result<Reply> {
+        let (chords, hold) =
+            (key.keys.iter().map(|chord| chord.parse()).collect::<Result<Vec<Chord>>>()?, hold_time(key.stroke)?);
+        if chords.is_empty() {
+            bail!(Usage, "name a key, such as Return or ctrl+s");
+        }
+        let _turn = self.turn().await?;
+        let (before, mut app, mut since) = (self.before(), self.keyboard_app()?, self.changes());
+        for (done, chord) in chords.iter().enumerate() {
+            let how_far = |error: Error| error.kind.error(format!("after {done} of {} chords: {error}", chords.len()));
+            if done > 0 {
+                // The last chord may have opened the menu or the dialog that this one is for.
+                self.catch_up(&app, since).await.map_err(how_far)?;
+                (app, since) = (self.keyboard_app().map_err(how_far)?, self.changes());
+            }
+            let keys = self.chord_keys(chord)?;
+            self.check_stroke(&keys, key.stroke)?;
+            if key.stroke.up {
+                keys.into_iter().rev().for_each(|key| self.desktop().set(key, false));
+                continue;
+            }
+            keys.into_iter().for_each(|key| self.desktop().set(key, true));
+            if key.stroke.down {
+                self.desktop().devices.keep_held(&self.controller);
+            }
+            self.rest_until(Instant::now() + hold).await;
+            self.desktop().release_held(None);
+        }
+        self.conclude(Some(app), before).await
+    }
+
+    pub(super) async fn type_text(&self, text: &str) -> Result<Reply> {
+        let (text, _turn) = (typeable(text)?, self.turn().await?);
+        let (before, app) = (self.before(), self.keyboard_app()?);
+        if text.is_empty() {
+            return Ok(Reply::default());
+        }
+        self.enter(&app, &text, Breaks::Keys).await?;
+        self.conclude(Some(app), before).await
+    }
+
+    /// Sends text to an app, no faster than it reads. A text field gets long or unusual text as
+    /// commits, as from an input method. Anything else gets keys.
+    pub(super) async fn enter(&self, app: &Client, text: &str, breaks: Breaks) -> Result<()> {
+        let is_plain =
+            text.len() <= ALWAYS_KEYS && text.is_ascii() && (breaks == Breaks::Keys || !text.contains(['\n', '\t']));
+        let is_key = |c: char| breaks == Breaks::Keys && matches!(c, '\n' | '\t');
+        let (mut rest, mut last_was_commit) = (text, None);
+        while !rest.is_empty() {
+            let how_far = |error: Error| {
+                let (done, all) = (text[..text.len() - rest.len()].chars().count(), text.chars().count());
+                error.kind.error(format!("{done} of {all} characters were sent: {error}"))
+            };
+            if self.options.timeout.is_some()
+                && last_was_commit.is_some()
+                && Instant::now() > self.deadline(Duration::ZERO)
+            {
+                return Err(how_far(
+                    agentcomp_protocol::ErrorKind::Timeout
+                        .error("the time ran out; raise --timeout, and type the rest"),
+                ));
+            }
+            // Toolkits queue keys but act on a commit at once, so one must not overtake the other.
+            // And keys may have moved the focus.
+            let may_commit = !is_plain && !rest.starts_with(is_key);
+            match last_was_commit {
+                Some(false) | None if may_commit => self.digested(app).await.map_err(how_far)?,
+                Some(_) => self.delivered(app).await.map_err(how_far)?,
+                None => {}
+            }
+            if self.focused_app().as_ref() != Some(app) {
+                return Err(how_far(
+                    agentcomp_protocol::ErrorKind::Failed
+                        .error("the app lost the keyboard; see `windows`, and type the rest"),
+                ));
+            }
+            let mut desktop = self.desktop();
+            let commits = may_commit && desktop.text_inputs.is_active();
+            let length = if commits {
+                let part = &rest[..rest.floor_char_boundary(TextInputs::COMMIT_BYTES)];
+                let part = part.split(is_key).next().unwrap_or(part);
+                desktop.text_inputs.commit(part);
+                part.len()
+            } else {
+                // Each line goes on its own, in case a text field then has the focus.
+                let part = &rest[..rest.floor_char_boundary(4 * KEYS_AT_ONCE)];
+                let breaks_first = part.find(|c| !is_key(c)).filter(|&end| end > 0 && !is_plain);
+                let part = breaks_first
+                    .map_or_else(|| part.split_inclusive(is_key).next().unwrap_or(part), |end| &part[..end]);
+                let (extras, presses) = desktop.devices.keymap()?.text(part, KEYS_AT_ONCE);
+                desktop.use_extras(&extras)?;
+                desktop.tap_keys(&presses);
+                part.chars().take(presses.len()).map(char::len_utf8).sum()
+            };
+            (rest, last_was_commit) = (&rest[length..], Some(commits));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! Starting apps and commands.
+
+use std::{
+    os::fd::OwnedFd,
+    time::{Duration, Instant},
+};
+
+use agentcomp_protocol::{AppStatus, Command, Error, ErrorKind, Reply, Result, Settings, WindowId, bail, text::quoted};
+use rustix::fs::{FileType, fstat};
+use smithay::reexports::wayland_server::Client;
+
+use super::{FOREVER, PATIENCE, Step};
+use crate::{apps::Program, handlers::Peer};
+
+/// How long after a program ends its last output, or the window that it asked a running copy of
+/// itself for, may still come.
+const AFTERMATH: Duration = Duration::from_secs(1);
+
+impl Step {
+    pub(super) async fn launch(
+        &self,
+        command: Command,
+        unless_running: bool,
+        expected: Option<Settings>,
+    ) -> Result<Reply> {
+        if let Some(expected) = expected {
+            self.check_settings(&expected)?;
+        }
+        if command.arguments.is_empty() {
+            return Ok(Reply::default());
+        }
+        self.start_services().await?;
+        let before = self.before();
+        let is_twin = |app: &&Program| unless_running && app.is_running() && app.arguments == command.arguments;
+        let twin = self.apps.borrow().apps().find(is_twin).map(|app| app.id);
+        let (id, old) = match twin {
+            Some(id) => (id, vec![]),
+            None => (
+                self.context.launch(&command)?,
+                self.desktop().scene.windows().map(|(placed, _)| placed.window).collect(),
+            ),
+        };
+        let app = self.first_window(id, &old).await?;
+        let mut reply = if twin.is_some() { Reply::default() } else { self.conclude(app, before).await? };
+        reply.outcome = None;
+        reply.apps.extend(self.apps.borrow().program(id).map(Program::describe));
+        Ok(reply)
+    }
+
+    /// Waits for a window of the program that is not one of `old`, and returns its app.
+    async fn first_window(&self, id: u32, old: &[WindowId]) -> Result<Option<Client>> {
+        let window = || {
+            let (apps, desktop) = (self.apps.borrow(), self.desktop());
+            // A program that is still running draws its own windows, not another app's process.
+            let is_anothers = |client: &Client| {
+                let session = Peer::of(client).process.map(|process| process.inner_session);
+                apps.program(id).is_some_and(Program::is_running)
+                    && apps.apps().any(|app| app.id != id && app.pid == session)
+            };
+            let mut new = desktop.scene.windows().filter(|(placed, _)| !old.contains(&placed.window));
+            new.find_map(|(_, window)| window.client().filter(|client| !is_anothers(client)))
+        };
+        let is = |test: fn(&Program) -> bool| self.apps.borrow().program(id).is_none_or(test);
+
+        // A launcher may end well and leave the app to its children, which keep its output open.
+        let deadline = self.deadline(PATIENCE);
+        let is_over =
+            |app: &Program| !app.is_running() && (app.status != AppStatus::Exited { status: 0 } || !app.printing);
+        self.holds(deadline, || window().is_some() || is(is_over)).await;
+        let may_hand_over = !old.is_empty() && is(|app| app.status == AppStatus::Exited { status: 0 });
+        let aftermath = deadline.min(Instant::now() + AFTERMATH);
+        self.holds(aftermath, || window().is_some() || (!may_hand_over && is(|app| !app.printing))).await;
+        window().map(Some).ok_or_else(|| self.no_window(id))
+    }
+
+    fn no_window(&self, id: u32) -> Error {
+        let apps = self.apps.borrow();
+        let Some(app) = apps.program(id) else { return ErrorKind::AppFailed.error("the app ended; see `logs`") };
+        if let Some(refusal) = self.refusal(app) {
+            return refusal;
+        }
+        let (name, output) = (quoted(&app.name()), app.last_output());
+        let (kind, what, next) = if app.is_running() {
+            (
+                ErrorKind::Timeout,
+                "has shown no window yet, and is still running".into(),
+                "raise --timeout, or see `logs`; for a program with no window, use `exec`",
+            )
+        } else {
+            let next = if self.settings.no_sandbox {
+                "see `logs`"
+            } else if output.contains("shared libraries") || output.contains("shared object file") {
+                "the sandbox sees only system folders, so share the library's folder with --share-ro DIR"
+            } else if output.contains("No such file") || output.contains("No module named") {
+                "the sandbox sees only system folders, so share what the app needs with --share-ro DIR or --share DIR"
+            } else if app.status == (AppStatus::Exited { status: 0 }) {
+                "for a program with no window, use `exec`; if it passed its work to a running copy, see `windows`"
+            } else {
+                "check its arguments, and that it can run on Wayland"
+            };
+            (ErrorKind::AppFailed, format!("{} before it showed a window", app.status), next)
+        };
+        let output =
+            if output.is_empty() { "It printed nothing.".into() } else { format!("Its last output:\n{output}") };
+        kind.error(format!("{name} {what}; {next}. {output}"))
+    }
+
+    fn refusal(&self, program: &Program) -> Option<Error> {
+        let (cause, name) = (program.refusal.as_ref()?, program.arguments.first()?);
+        let next = match cause.kind() {
+            std::io::ErrorKind::NotFound => {
+                "install it or give its path; if it is a script, share its interpreter's folder with --share-ro DIR"
+            }
+            _ => "check that it is an executable for this machine, or a script with a #! line",
+        };
+        Some(ErrorKind::AppFailed.error(format!("cannot start {name:?}: {cause}; {next}")))
+    }
+
+    pub(super) async fn execute(&self, command: Command, pipes: [OwnedFd; 3]) -> Result<Reply> {
+        // A terminal or a file would give the command a way out of the sandbox.
+        if !pipes.iter().all(|fd| fstat(fd).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo)) {
+            bail!(Usage, "a command's standard streams must be pipes");
+        }
+        self.start_services().await?;
+        let id = self.apps.borrow_mut().execute(command, &pipes)?;
+        drop(pipes);
+        let _running = KillOnDrop(self, id);
+        let ended = || {
+            let apps = self.apps.borrow();
+            let program = apps.program(id).filter(|program| !program.is_running())?;
+            Some(self.refusal(program).map_or_else(|| Ok(program.describe()), Err))
+        };
+        match self.until(self.deadline(FOREVER), ended).await {
+            Some(app) => Ok(Reply { apps: vec![app?], ..Reply::default() }),
+            None => bail!(Timeout, "the command was still running at its timeout, and was killed"),
+        }
+    }
+
+    /// Refuses a start that expects another session than this one is.
+    fn check_settings(&self, asked: &Settings) -> Result<()> {
+        let (ours, size) = (&self.settings, self.desktop().scene.output().size());
+        let unshared = |asked: &std::collections::BTreeSet<_>, ours| !asked.is_subset(ours);
+        let differences = [
+            (asked.no_sandbox && !ours.no_sandbox, "it is sandboxed"),
+            (!asked.no_sandbox && ours.no_sandbox, "it has no sandbox, so every start in it needs --no-sandbox"),
+            (asked.owner != ours.owner, "it has another --owner"),
+            (unshared(&asked.share, &ours.share), "it was started without that --share"),
+            (unshared(&asked.share_ro, &ours.share_ro), "it was started without that --share-ro"),
+            (asked.size.is_some_and(|asked| asked != size), "it has another --size"),
+            (asked.scale.is_some() && asked.scale != ours.scale, "it has another --scale"),
+            (asked.layer_shell && !ours.layer_shell, "it was started without --layer-shell"),
+        ];
+        match differences.iter().find(|(differs, _)| *differs) {
+            Some((_, how)) => bail!(
+                Failed,
+                "session {:?} is already running, and {how}; pick another name with -s, or `stop` it first",
+                self.name
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+struct KillOnDrop<'a>(&'a Step, u32);
+
+impl Drop for KillOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.apps.borrow().kill(self.1);
+    }
+}

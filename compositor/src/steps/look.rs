@@ -1,0 +1,123 @@
+//! Trees and pictures, alone or after an action.
+
+use agentcomp_protocol::{
+    Error, Picture, Rect, Reply, Result, Tree,
+    action::{PictureQuery, TreeQuery},
+    bail,
+    target::Narrowing,
+};
+
+use super::Step;
+use crate::{
+    access::{self, Outline, Scope, roles},
+    capture::Shot,
+};
+
+impl Step {
+    pub(super) async fn look(&self, reply: &mut Reply) -> Result<()> {
+        let has_acted = reply.outcome.is_some();
+        let after_acting = |error: Error| match has_acted {
+            true => error.kind.error(format!("the action was done, but then: {error}")),
+            false => error,
+        };
+        if let Some(query) = &self.options.tree {
+            reply.tree = Some(match self.tree(query).await {
+                // The action may have closed the last window, and it still succeeded.
+                Err(error) if has_acted => Tree::only_warning(error.message),
+                tree => tree?,
+            });
+            self.queue.seen.set(self.changes());
+        }
+        if let Some(query) = &self.options.picture {
+            reply.picture = Some(self.picture(query.clone()).await.map_err(after_acting)?);
+        }
+        Ok(())
+    }
+
+    async fn tree(&self, query: &TreeQuery) -> Result<Tree> {
+        let window = self.window_named(query.window.as_deref())?;
+        let (snapshot, tops) = match &query.within {
+            Some(target) => {
+                let narrowing = Narrowing { window: query.window.clone(), ..Narrowing::default() };
+                let found = self.find(target, &narrowing, query.all).await?;
+                (found.snapshot, vec![found.index])
+            }
+            None => {
+                let snapshot = self
+                    .snapshot(Scope { everything: query.all, window, skip_buried: !query.all && window.is_none() })
+                    .await?;
+                let tops = snapshot.roots.clone();
+                (snapshot, tops)
+            }
+        };
+        if snapshot.roots.iter().all(|&root| access::is_empty(&snapshot, root) && !snapshot.is_buried(root)) {
+            if !snapshot.silent.is_empty() {
+                bail!(
+                    Timeout,
+                    "the app did not answer in time; it may be busy or hung, so `wait --idle`, or see `screenshot`"
+                );
+            }
+            return Err(access::no_controls());
+        }
+        let outline = Outline { snapshot: &snapshot, refs: &mut self.access.refs.borrow_mut(), query };
+        Ok(outline.tree(&tops, &mut self.access.looks.borrow_mut()))
+    }
+
+    async fn picture(&self, query: PictureQuery) -> Result<Picture> {
+        let wanted = match (&query.control, &query.window) {
+            (Some(target), _) => {
+                let found = self
+                    .find(target, &Narrowing { window: query.window.clone(), ..Narrowing::default() }, false)
+                    .await?;
+                match found
+                    .control()
+                    .visible_part()
+                    .filter(|_| !found.snapshot.is_buried(found.snapshot.root_of(found.index)))
+                {
+                    None => {
+                        bail!(Covered, "{} is out of view; `move` to it, or `focus` its window", self.name_of(&found))
+                    }
+                    part => part,
+                }
+            }
+            (None, Some(window)) => Some(self.find_window(Some(window))?.bounds),
+            (None, None) => query.region,
+        };
+        let labels = if query.refs { self.labels().await? } else { vec![] };
+        let shot = {
+            let only = self.window_named(query.window.as_deref())?;
+            let mut desktop = self.desktop();
+            self.queue.seen.set(desktop.compose());
+            let output = desktop.scene.output().pixels();
+            let Some(source) = wanted.unwrap_or(output).intersection(output) else {
+                bail!(Usage, "that region is outside the output, which is {}x{}", output.width, output.height);
+            };
+            let bands =
+                only.map_or_else(|| desktop.canvas.bands(), |window| crate::capture::bands_of(&desktop.scene, window));
+            Shot {
+                bands,
+                output,
+                source,
+                cursor: desktop.devices.position().or(Some((0, 0))).filter(|_| query.cursor),
+                labels,
+            }
+        };
+        self.beside(move || shot.encode(&query)).await
+    }
+
+    /// The refs of what can be clicked, with their boxes.
+    async fn labels(&self) -> Result<Vec<(String, Rect)>> {
+        let snapshot = self.snapshot(Scope { skip_buried: true, ..Scope::default() }).await?;
+        let (query, mut refs) = (TreeQuery::default(), self.access.refs.borrow_mut());
+        // Numbered as `ui` would number them, and only those that it would show.
+        let shown = Outline { snapshot: &snapshot, refs: &mut refs, query: &query }.nodes(&snapshot.roots);
+        let shown: std::collections::HashSet<_> = access::flatten(&shown).map(|node| &node.reference).collect();
+        let label = |index: usize| {
+            let part = snapshot[index]
+                .visible_part()
+                .filter(|part| self.surface_at(part.centre()) == Some(snapshot[index].place.surface))?;
+            Some((refs.name(&snapshot, index).reference, part)).filter(|(reference, _)| shown.contains(reference))
+        };
+        Ok(snapshot.all().filter(|&index| roles::is_interactive(snapshot[index].aria)).filter_map(label).collect())
+    }
+}

@@ -1,0 +1,133 @@
+//! What each verb does, from the request to the reply.
+
+mod aim;
+mod clipboard;
+mod fields;
+mod keyboard;
+mod launch;
+mod look;
+mod pointer;
+mod queue;
+mod read;
+mod reveal;
+mod settle;
+mod wait;
+mod watch;
+mod windows;
+
+use std::{
+    ops::Deref,
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+use agentcomp_protocol::{Options, Reply, Result, State, Verb, action::Action, wire::server as wire};
+use smithay::reexports::wayland_server::backend::ClientId;
+
+pub use self::queue::Queue;
+use crate::context::Context;
+
+/// How long a step waits for an app, unless it has a timeout of its own.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+pub struct Step {
+    context: Rc<Context>,
+    options: Options,
+    started: Instant,
+    controller: ClientId,
+    resource: wire::Step,
+}
+
+impl Deref for Step {
+    type Target = Rc<Context>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.context
+    }
+}
+
+impl Step {
+    pub fn new(context: Rc<Context>, options: Options, controller: ClientId, resource: wire::Step) -> Self {
+        Self { context, options, started: Instant::now(), controller, resource }
+    }
+
+    pub async fn run(self, verb: Verb) -> Result<Reply> {
+        let mut reply = match verb {
+            Verb::Act(action) => self.act(action).await?,
+            Verb::Launch { command, unless_running, expected } => {
+                self.launch(command, unless_running, expected).await?
+            }
+            Verb::Execute { command, pipes } => self.execute(command, pipes).await?,
+            Verb::Watch => self.watch().await?,
+            Verb::State => self.state(),
+            Verb::Logs => Reply { text: Some(self.apps.borrow().log()), ..Reply::default() },
+            // Stopping is the event loop's job.
+            Verb::Look | Verb::Stop => Reply::default(),
+        };
+        self.look(&mut reply).await?;
+        Ok(reply)
+    }
+
+    async fn act(&self, action: Action) -> Result<Reply> {
+        match action {
+            Action::Click(click) => self.click(click).await,
+            Action::Move(to) => self.hover(to).await,
+            Action::Drag(drag) => self.drag(drag).await,
+            Action::Scroll(scroll) => self.scroll(scroll).await,
+            Action::Type { text } => self.type_text(&text).await,
+            Action::Fill(fill) => self.fill(fill).await,
+            Action::Select(select) => self.select(select).await,
+            Action::Key(key) => self.key(key).await,
+            Action::Wait(wait) => self.wait(wait).await,
+            Action::Windows => Ok(Reply { windows: self.desktop().scene.describe(), ..Reply::default() }),
+            Action::Focus { window } => self.focus(&window).await,
+            Action::Close { window } => self.close(window.as_deref()).await,
+            Action::Resize { size, window, at } => self.resize(size, window.as_deref(), at.as_deref()).await,
+            Action::ClipboardGet => self.read_clipboard().await,
+            Action::ClipboardSet { text } => self.write_clipboard(&text).await,
+            // These arrive as a look with options.
+            Action::Ui(_) | Action::Screenshot(_) => Ok(Reply::default()),
+        }
+    }
+
+    fn state(&self) -> Reply {
+        let desktop = self.desktop();
+        let state = State {
+            name: self.name.clone(),
+            pid: std::process::id(),
+            owner: self.settings.owner.clone(),
+            sandboxed: !self.settings.no_sandbox,
+            size: desktop.scene.output().size(),
+            scale: desktop.scene.output().scale(),
+            pointer: desktop.devices.position().unwrap_or_default(),
+            last_actor: (self.queue.turns() > 0).then(|| "agent".into()),
+        };
+        Reply {
+            state: Some(state),
+            apps: self.apps.borrow().apps().map(|app| app.describe()).collect(),
+            ..Reply::default()
+        }
+    }
+
+    fn scale(&self) -> f64 {
+        self.desktop().scene.output().scale()
+    }
+
+    /// How many times the picture has been found changed, as of now.
+    fn changes(&self) -> u64 {
+        self.desktop().compose()
+    }
+
+    /// When a wait that begins now has to end: at the step's own timeout, or else after `usual`.
+    fn deadline(&self, usual: Duration) -> Instant {
+        self.options.timeout.map_or_else(|| Instant::now() + usual, |timeout| self.started + timeout)
+    }
+
+    /// The deadline for an app to answer. It gets a moment even if the step's time is up, so that
+    /// a timeout of 0 means "do not wait for the target" and not "fail".
+    fn answer_deadline(&self, usual: Duration) -> Instant {
+        self.deadline(usual).max(Instant::now() + Duration::from_secs(1))
+    }
+}

@@ -1,0 +1,251 @@
+//! Clicking, hovering, dragging and scrolling.
+
+use std::time::{Duration, Instant};
+
+use agentcomp_protocol::{
+    ErrorKind, Reply, Result,
+    action::{Button, Click, Direction, Drag, Move, Scroll},
+    bail,
+    keys::Chord,
+};
+use atspi::State;
+use smithay::reexports::wayland_server::{Client, Resource};
+
+use super::{
+    Step,
+    aim::{Aimed, Found, Intent},
+    keyboard::hold_time,
+};
+use crate::{
+    access::Call,
+    scene::Kind,
+    seat::{self, Switch},
+};
+
+const MAX_NOTCHES: u32 = 10_000;
+
+/// How long a drop target gets to say that it wants what is carried.
+const WELCOME: Duration = Duration::from_secs(1);
+
+/// The moves of a drag. The first few are short, to cross each toolkit's threshold near the start.
+const NUDGES: [f64; 4] = [3.0, 7.0, 12.0, 20.0];
+const STRIDES: i32 = 6;
+
+fn modifiers(text: Option<&str>) -> Result<Chord> {
+    text.map_or(Ok(Chord::default()), str::parse)
+}
+
+impl Step {
+    /// Moves the pointer, and returns the app that will get what it does there.
+    pub(super) fn point_at(&self, (x, y): (i32, i32)) -> Result<Client> {
+        let mut desktop = self.desktop();
+        desktop.move_pointer((x, y));
+        let menu = desktop.scene.focus().filter(|focus| focus.kind == Kind::Menu).map(|menu| menu.surface.clone());
+        let is_empty = desktop.scene.layout().is_empty();
+        let app = desktop.devices.pointer_focus().or(menu).and_then(|surface| surface.client());
+        drop(desktop);
+        app.ok_or_else(|| match is_empty {
+            true => self.nothing_open(),
+            false => ErrorKind::NotFound.error(format!("there is no window at {x},{y}; `windows` gives their boxes")),
+        })
+    }
+
+    /// The first point where a click will not join the last one in a double click. If there is
+    /// none, it waits until the time for that has passed.
+    pub(super) async fn fresh_point(&self, aimed: &Aimed, button: Button) -> (i32, i32) {
+        let merges_until = |point| self.desktop().click_merges_until(button, point);
+        if let Some(&point) = aimed.points.iter().find(|&&point| merges_until(point).is_none()) {
+            return point;
+        }
+        self.rest_until(merges_until(aimed.points[0]).unwrap_or_else(Instant::now)).await;
+        aimed.points[0]
+    }
+
+    /// GTK drops a double click or a drag that begins while it still remembers another click.
+    async fn let_clicks_pass(&self) {
+        let forgotten = self.desktop().devices.clicks_forgotten();
+        self.rest_until(forgotten.unwrap_or_else(Instant::now)).await;
+    }
+
+    /// One plain click, as a part of another action.
+    pub(super) async fn click_on(&self, aimed: &Aimed) -> Result<(Client, (i32, i32))> {
+        let point = self.fresh_point(aimed, Button::Left).await;
+        let app = self.point_at(point)?;
+        self.tap(Button::Left);
+        Ok((app, point))
+    }
+
+    fn tap(&self, button: Button) {
+        [true, false].into_iter().for_each(|down| self.desktop().set(Switch::Button(button), down));
+    }
+
+    pub(super) async fn click(&self, click: Click) -> Result<Reply> {
+        if !(1..=3).contains(&click.count) {
+            bail!(Usage, "the count is 1, 2 for a double click or 3 for a triple click, and not {}", click.count);
+        }
+        let (modifiers, hold) = (modifiers(click.modifiers.as_deref())?, hold_time(click.stroke)?);
+        let (_turn, button) = (self.turn().await?, Switch::Button(click.button));
+        self.check_stroke(&[button], click.stroke)?;
+        if click.count > 1 || click.stroke.down {
+            self.let_clicks_pass().await;
+        }
+        let aimed = self
+            .aim(&click.target, &click.narrowing, if click.stroke.up { Intent::Touch } else { Intent::Press })
+            .await?;
+        let point = if click.stroke.up { aimed.points[0] } else { self.fresh_point(&aimed, click.button).await };
+        let before = self.before();
+        let app = if click.stroke.up { self.carry(point).await? } else { self.point_at(point)? };
+        self.hold_chord(&modifiers)?;
+        if !click.stroke.up {
+            (1..click.count).for_each(|_| self.tap(click.button));
+            self.desktop().set(button, true);
+        }
+        if click.stroke.down {
+            self.desktop().devices.keep_held(&self.controller);
+        } else {
+            self.rest_until(Instant::now() + hold).await;
+            self.desktop().set(button, false);
+            self.desktop().release_held(None);
+        }
+        Ok(Reply { target: self.acted(&aimed, point), ..self.conclude(Some(app), before).await? })
+    }
+
+    pub(super) async fn hover(&self, to: Move) -> Result<Reply> {
+        let _turn = self.turn().await?;
+        let aimed = self.aim(&to.target, &to.narrowing, Intent::Touch).await?;
+        let (before, (x, y)) = (self.before(), aimed.points[0]);
+        // Menus take one motion for the popup having appeared under a resting pointer.
+        if aimed.found.is_some() {
+            self.desktop().move_pointer((x - 1, y));
+        }
+        let app = self.point_at((x, y)).ok();
+        Ok(Reply { target: self.acted(&aimed, (x, y)), ..self.conclude(app, before).await? })
+    }
+
+    pub(super) async fn scroll(&self, scroll: Scroll) -> Result<Reply> {
+        if !(1..=MAX_NOTCHES).contains(&scroll.notches) {
+            bail!(Usage, "give from 1 to {MAX_NOTCHES} notches, and not {}", scroll.notches);
+        }
+        let (modifiers, _turn) = (modifiers(scroll.modifiers.as_deref())?, self.turn().await?);
+        let aimed = match &scroll.at {
+            Some(target) => self.aim(target, &scroll.narrowing, Intent::Touch).await?,
+            None => {
+                let resting = self.desktop().devices.position().filter(|_| scroll.narrowing.window.is_none());
+                let point = resting
+                    .map_or_else(|| Ok(self.find_window(scroll.narrowing.window.as_deref())?.bounds.centre()), Ok)?;
+                Aimed { points: vec![point], found: None }
+            }
+        };
+        let (before, app) = (self.before(), self.point_at(aimed.points[0])?);
+        self.hold_chord(&modifiers)?;
+        self.turn_wheel(&app, scroll.direction, scroll.notches).await?;
+        self.desktop().release_held(None);
+        Ok(Reply { target: self.acted(&aimed, aimed.points[0]), ..self.conclude(Some(app), before).await? })
+    }
+
+    pub(super) async fn turn_wheel(&self, app: &Client, direction: Direction, notches: u32) -> Result<()> {
+        for notch in 1..=notches {
+            self.desktop().scroll(direction);
+            if notch % 100 == 0 {
+                self.delivered(app).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn drag(&self, drag: Drag) -> Result<Reply> {
+        let (modifiers, _turn) = (modifiers(drag.modifiers.as_deref())?, self.turn().await?);
+        let button = Switch::Button(drag.button);
+        self.check_stroke(&[button], Default::default())?;
+        self.let_clicks_pass().await;
+        // Bringing either into view may move the other, so both are checked before the press.
+        self.aim(&drag.to, &drag.narrowing, Intent::Touch).await?;
+        let mut from = self.aim(&drag.from, &drag.narrowing, Intent::Press).await?;
+        let revision = self.tree_revision();
+        let to = self.aim(&drag.to, &drag.narrowing, Intent::Touch).await?;
+        if self.tree_revision() != revision
+            && let Some(found) = &from.found
+            && self.find_again(found).await?.control().bounds() != found.control().bounds()
+        {
+            bail!(
+                Covered,
+                "the two targets are not in view together; use `click --down`, `scroll` and `click --up` in a `batch`"
+            );
+        }
+        if let Some(found) = from.found.as_ref().filter(|found| found.control().aria == "slider") {
+            from.points = self.handle_of(found).await?.map_or(from.points, |handle| vec![handle]);
+        }
+        let start = self.fresh_point(&from, drag.button).await;
+        let (before, source) = (self.before(), self.point_at(start)?);
+        self.hold_chord(&modifiers)?;
+        self.desktop().devices.drag = seat::Drag::None;
+        self.desktop().set(button, true);
+        self.digested(&source).await?;
+        let destination = self.carry(to.points[0]).await?;
+        self.desktop().set(button, false);
+        self.desktop().release_held(None);
+        self.digested(&source).await?;
+        if self.desktop().devices.drag == (seat::Drag::Dropped { accepted: false }) {
+            bail!(
+                Failed,
+                "{} did not accept the drop, so the drag was cancelled; check that it takes such items",
+                drag.to
+            );
+        }
+        Ok(Reply { target: self.acted(&from, start), ..self.conclude(Some(destination), before).await? })
+    }
+
+    /// Moves to a point in steps while a button is down, and waits for a drop to be welcome there.
+    async fn carry(&self, to: (i32, i32)) -> Result<Client> {
+        let from = self.desktop().devices.position().unwrap_or(to);
+        let source = self.desktop().devices.pointer_focus().and_then(|surface| surface.client());
+        let (dx, dy) = (f64::from(to.0 - from.0), f64::from(to.1 - from.1));
+        let nudges = NUDGES.map(|pixels| pixels * self.scale() / dx.hypot(dy));
+        let strides =
+            (1..=STRIDES).map(|stride| f64::from(stride) / f64::from(STRIDES)).filter(|&part| part > nudges[3]);
+        let path = nudges.into_iter().filter(|&part| part < 1.0).chain(strides);
+        let path = path.map(|part| (from.0 + (dx * part) as i32, from.1 + (dy * part) as i32));
+        // A target decides on a drop when the pointer moves within it, not when it enters.
+        let mut destination = None;
+        for point in path.chain([(to.0 - 1, to.1), to]) {
+            self.desktop().move_pointer(point);
+            let surface = self.surface_at(point).map(|surface| self.desktop().scene.layout()[surface].surface.clone());
+            destination = surface.and_then(|surface| surface.client());
+            for app in source.iter().chain(destination.iter().filter(|&app| Some(app) != source.as_ref())) {
+                self.digested(app).await?;
+            }
+            self.browsers_idle().await;
+        }
+        self.holds(Instant::now() + WELCOME, || self.desktop().devices.drag != seat::Drag::Carrying { welcome: false })
+            .await;
+        destination.or(source).ok_or_else(|| self.nothing_open())
+    }
+
+    /// Where a slider's handle is, going by its value.
+    async fn handle_of(&self, slider: &Found) -> Result<Option<(i32, i32)>> {
+        let control = slider.control();
+        let numbers = self
+            .ask(control, ["MinimumValue", "MaximumValue", "CurrentValue"].map(Call::Number))
+            .await?
+            .map(|answer| answer.number());
+        let ([Some(least), Some(most), Some(value)], Some(bounds)) = (numbers, control.bounds()) else {
+            return Ok(None);
+        };
+        let part = Some((value - least) / (most - least)).filter(|part| (0.0..=1.0).contains(part));
+        // The handle's centre stops half of its width, which is about the slider's own, from each end.
+        let along = |start: i32, length: i32, across: i32, part: f64| {
+            let inset = f64::from(across).min(14.0 * slider.snapshot.stage.scale) / 2.0;
+            start.saturating_add((inset + part * (f64::from(length) - 2.0 * inset)) as i32)
+        };
+        let (x, y) = bounds.centre();
+        let handle = part.map(|part| match control.states.has(State::Vertical) || bounds.height > bounds.width {
+            // Qt has the least value at the bottom, and GTK at the top.
+            true if control.toolkit == crate::access::Toolkit::Qt => {
+                (x, along(bounds.y, bounds.height, bounds.width, 1.0 - part))
+            }
+            true => (x, along(bounds.y, bounds.height, bounds.width, part)),
+            false => (along(bounds.x, bounds.width, bounds.height, part), y),
+        });
+        Ok(handle.filter(|&handle| control.place.clip.contains(handle)))
+    }
+}

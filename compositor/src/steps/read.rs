@@ -1,0 +1,133 @@
+//! Getting a snapshot of the controls that agrees with the picture.
+
+use std::time::{Duration, Instant};
+
+use agentcomp_protocol::{Result, WindowId};
+use atspi::Role;
+
+use super::Step;
+use crate::{
+    access::{Answer, Call, Control, Scope, Sight, Snapshot, Stage, Surface},
+    handlers::Peer,
+    process::Process,
+};
+
+/// How long one reading may take, unless the step has a timeout.
+const READING: Duration = Duration::from_secs(6);
+
+/// The longest that a browser holds back a change to its tree.
+const BROWSER_LAG: Duration = Duration::from_millis(600);
+
+/// How long a browser has to be idle before we take it to have nothing more to say.
+const BROWSER_REST: Duration = Duration::from_millis(6);
+
+/// The same when it may be waiting for its next frame to do the work.
+const BROWSER_FRAME: Duration = Duration::from_millis(22);
+
+impl Step {
+    pub(super) fn stage(&self) -> Stage {
+        let scene = &self.desktop().scene;
+        let focus = scene.focus().map(|placed| placed.window);
+        let surface = |placed: &crate::scene::Placed| {
+            let window = scene.window(placed.window)?;
+            Some(Surface {
+                window: placed.window,
+                kind: placed.kind,
+                geometry: placed.geometry,
+                extent: placed.extent,
+                title: window.title(),
+                pid: window.client().and_then(|client| Peer::of(&client).process).map(|process| process.inner_pid),
+                focused: focus == Some(placed.window),
+                parent: scene.parent_of(window).and_then(|parent| parent.id()),
+                modal: window.is_modal(),
+            })
+        };
+        Stage {
+            scale: scene.output().scale(),
+            output: scene.output().pixels(),
+            surfaces: scene.layout().iter().filter_map(surface).collect(),
+        }
+    }
+
+    /// Grows whenever there is a reason to read again.
+    pub(super) fn tree_revision(&self) -> u64 {
+        let mut desktop = self.desktop();
+        desktop.compose() + desktop.scene.layout_revision() + self.access.revision()
+    }
+
+    pub(super) fn window_named(&self, name: Option<&str>) -> Result<Option<WindowId>> {
+        name.map(|name| Ok(self.find_window(Some(name))?.name.id)).transpose()
+    }
+
+    pub(super) async fn snapshot(&self, scope: Scope) -> Result<Snapshot> {
+        if self.desktop().scene.layout().is_empty() {
+            return Err(self.nothing_open());
+        }
+        self.start_services().await?;
+        let mut attempts = 0..3;
+        let mut has_new_pages = false;
+        loop {
+            self.let_pages_catch_up(has_new_pages).await?;
+            let (bus, stage, deadline) = (self.access.bus(), self.stage(), self.answer_deadline(READING));
+            let snapshot = self.beside(move || bus.read(stage, scope, deadline)).await?;
+            // Firefox only starts to collect a page's boxes and text when it is first asked for them.
+            let pages =
+                snapshot.all().map(|index| &snapshot[index]).filter(|control| control.role == Role::DocumentWeb);
+            let pages: Vec<_> = pages.filter(|page| page.sight == Sight::Shown).cloned().collect();
+            let old = self.access.pages.replace(pages);
+            has_new_pages =
+                self.access.pages.borrow().iter().any(|page| old.iter().all(|old| old.object != page.object));
+            if (!has_new_pages && snapshot.stage == self.stage()) || attempts.next().is_none() {
+                return Ok(snapshot);
+            }
+        }
+    }
+
+    /// A hit test makes Chromium send the changes that it has been holding back.
+    async fn let_pages_catch_up(&self, regardless: bool) -> Result<()> {
+        let pages = self.access.pages.borrow().clone();
+        if pages.is_empty() {
+            return Ok(());
+        }
+        let now = (self.changes(), self.queue.turns());
+        let is_long_ago = self.desktop().scene.last_commit().elapsed() > BROWSER_LAG;
+        if regardless || (self.access.pages_fresh_at.replace(now) != now && !is_long_ago) {
+            for page in &pages {
+                // Another point each time, or Chromium answers from memory.
+                let (x, y) = page.extents.centre();
+                self.ask(page, [Call::AtPoint(x.saturating_add((now.0 + now.1) as i32 % 64), y)]).await?;
+            }
+            self.browsers_idle_for(BROWSER_FRAME).await;
+        }
+        Ok(())
+    }
+
+    /// Waits until the apps that have helper processes have all been idle for a moment.
+    pub(super) async fn browsers_idle(&self) {
+        self.browsers_idle_for(BROWSER_REST).await;
+    }
+
+    async fn browsers_idle_for(&self, rest: Duration) {
+        let clients: Vec<_> = self.desktop().scene.windows().filter_map(|(_, window)| window.client()).collect();
+        let processes: Vec<_> = clients
+            .iter()
+            .filter_map(|client| Peer::of(client).process)
+            .filter(|process| process.has_helpers())
+            .collect();
+        let (limit, mut idle_since) = (Instant::now() + BROWSER_LAG, Instant::now());
+        while !processes.is_empty() && idle_since.elapsed() < rest && Instant::now() < limit {
+            self.rest_until(Instant::now() + BROWSER_REST / 3).await;
+            if processes.iter().copied().any(Process::is_anything_working) {
+                idle_since = Instant::now();
+            }
+        }
+    }
+
+    /// Makes a few calls on one control.
+    pub(super) async fn ask<const N: usize>(&self, control: &Control, calls: [Call; N]) -> Result<[Answer; N]> {
+        let calls = calls.map(|call| (control.object.clone(), control.coordinates, call));
+        let (bus, deadline) = (self.access.bus(), self.answer_deadline(READING));
+        let mut answers = self.beside(move || bus.ask(&calls, deadline)).await?.into_iter();
+        Ok(std::array::from_fn(|_| answers.next().unwrap_or(Answer(None))))
+    }
+}

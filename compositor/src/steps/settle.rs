@@ -1,0 +1,138 @@
+//! Knowing that an app has dealt with its input, and reporting what followed.
+
+use std::time::{Duration, Instant};
+
+use agentcomp_protocol::{Change, Outcome, Reply, Result, WindowName, bail};
+use smithay::reexports::wayland_server::{Client, Resource};
+
+use super::{PATIENCE, Step};
+use crate::{handlers::Peer, process::Process};
+
+/// How long the picture is watched after input, unless the step says otherwise.
+const WATCH: Duration = Duration::from_millis(500);
+
+/// How long the picture has to rest, with the app idle too, to count as settled.
+const REST: Duration = Duration::from_millis(4);
+
+/// The same where frames may follow each other on a 60 Hz timer: in an app of several processes,
+/// and in what has begun to look like an animation.
+const LONG_REST: Duration = Duration::from_millis(40);
+
+/// How long an app that works without drawing can hold up a step.
+const LONGEST_WORK: Duration = Duration::from_millis(150);
+
+/// The kernel has no event for a thread going idle, so we look this often.
+const GLANCE: Duration = Duration::from_micros(250);
+
+/// The desktop as it was before a step's input.
+pub struct Before {
+    changes: u64,
+    windows: Vec<WindowName>,
+}
+
+impl Step {
+    pub(super) fn before(&self) -> Before {
+        let changes = self.changes();
+        Before { changes, windows: self.window_names() }
+    }
+
+    fn window_names(&self) -> Vec<WindowName> {
+        self.desktop().scene.describe().into_iter().map(|window| window.name).collect()
+    }
+
+    /// The app that has the keyboard.
+    pub(super) fn focused_app(&self) -> Option<Client> {
+        self.desktop().scene.focus()?.surface.client()
+    }
+
+    pub(super) async fn answers(&self, app: &Client, deadline: Instant) -> bool {
+        let serial = Peer::of(app).ping();
+        self.holds(deadline, || Peer::of(app).has_answered(serial)).await
+    }
+
+    /// Waits until the app has read all that it was sent.
+    pub(super) async fn delivered(&self, app: &Client) -> Result<()> {
+        if !self.answers(app, self.answer_deadline(PATIENCE)).await {
+            bail!(
+                Timeout,
+                "the app is not reading its input, and may still act on it later; `wait --idle`, and look before trying again"
+            );
+        }
+        Ok(())
+    }
+
+    /// Waits until the app has also worked through what it read. Toolkits answer a ping while
+    /// earlier events still sit in their own queue, so this goes by the app's main thread.
+    pub(super) async fn digested(&self, app: &Client) -> Result<()> {
+        self.delivered(app).await?;
+        let limit = Instant::now() + Duration::from_secs(2);
+        while Peer::of(app).process.is_some_and(Process::is_working) && Instant::now() < limit {
+            self.rest_until(Instant::now() + GLANCE).await;
+        }
+        self.delivered(app).await
+    }
+
+    /// Ends a step that gave input to `app`: waits for it to be read and for the picture to settle.
+    pub(super) async fn conclude(&self, app: Option<Client>, before: Before) -> Result<Reply> {
+        if let Some(app) = &app {
+            self.delivered(app).await?;
+        }
+        let start = Instant::now();
+        let picture = self.settle(app.as_ref(), before.changes, self.options.settle.unwrap_or(WATCH), false).await;
+        let outcome = Outcome { picture, watched_ms: start.elapsed().as_millis() as u32 };
+        self.queue.seen.set(self.changes());
+
+        let after = self.window_names();
+        let missing = |these: &[WindowName], from: &[WindowName]| {
+            these.iter().filter(|window| from.iter().all(|other| other.id != window.id)).cloned().collect()
+        };
+        let (opened, closed) = (missing(&after, &before.windows), missing(&before.windows, &after));
+        Ok(Reply { outcome: Some(outcome), opened, closed, ..Reply::default() })
+    }
+
+    /// Watches the picture, from when it had changed `since` times, for at most `watch`.
+    pub(super) async fn settle(&self, app: Option<&Client>, since: u64, watch: Duration, patient: bool) -> Change {
+        let cap = Instant::now() + watch;
+        let process = app.and_then(|app| Peer::of(app).process);
+        let is_responsive = async |deadline| match app {
+            Some(app) => self.answers(app, deadline).await,
+            None => true,
+        };
+        let change_after = |changes| move || Some(self.changes()).filter(|&now| now != changes);
+
+        let Some(mut changes) = self.until(cap, change_after(since)).await else {
+            let at_rest = watch.is_zero() || is_responsive(Instant::now() + LONGEST_WORK).await;
+            let at_rest = at_rest && !self.desktop().scene.awaits_drawing() && change_after(since)().is_none();
+            return if at_rest { Change::Unchanged } else { Change::Changing };
+        };
+        let mut rest = if patient || process.is_some_and(Process::has_helpers) { LONG_REST } else { REST };
+        let mut changed_at = Instant::now();
+        loop {
+            if self.until(Instant::now() + rest, change_after(changes)).await.is_none() {
+                let working = changed_at.elapsed() < LONGEST_WORK && process.is_some_and(Process::is_anything_working);
+                let drawing = self.desktop().scene.awaits_drawing();
+                let idle = !working && !drawing && is_responsive(cap.max(Instant::now() + rest)).await;
+                if idle && change_after(changes)().is_none() {
+                    return Change::Changed;
+                }
+            }
+            if let Some(now) = change_after(changes)() {
+                if now - since > 2 {
+                    rest = LONG_REST;
+                }
+                (changes, changed_at) = (now, Instant::now());
+            }
+            if Instant::now() >= cap {
+                return Change::Changing;
+            }
+        }
+    }
+
+    /// A pause between the parts of one action, until the app has drawn what the last part did.
+    pub(super) async fn catch_up(&self, app: &Client, since: u64) -> Result<()> {
+        self.digested(app).await?;
+        let expected = self.changes() != since || Peer::of(app).process.is_some_and(Process::has_helpers);
+        self.settle(Some(app), since, if expected { WATCH } else { LONG_REST }, true).await;
+        Ok(())
+    }
+}

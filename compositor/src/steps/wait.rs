@@ -1,0 +1,116 @@
+//! Waiting for a condition. Each is looked at again only when an app has drawn or said something.
+
+use std::time::{Duration, Instant};
+
+use agentcomp_protocol::{Acted, ErrorKind, Reply, Result, action::Wait, bail, text::quoted};
+
+use super::{PATIENCE, Step};
+use crate::access::{Scope, Sight, Snapshot};
+
+/// How long the picture has to stay the same to be idle.
+const IDLE: Duration = Duration::from_millis(300);
+
+impl Step {
+    pub(super) async fn wait(&self, wait: Wait) -> Result<Reply> {
+        let deadline = self.deadline(PATIENCE);
+        let waited = || format!("{:.1} s", self.started.elapsed().as_secs_f64());
+        if wait.exit {
+            return self.wait_for_exit(deadline).await;
+        }
+        if wait.change {
+            let seen = self.queue.seen.get();
+            if !self.holds(deadline, || self.changes() != seen).await {
+                bail!(Timeout, "the picture did not change within {}", waited());
+            }
+            self.settle(self.focused_app().as_ref(), seen, IDLE, true).await;
+            self.queue.seen.set(self.changes());
+            return Ok(Reply::default());
+        }
+        if wait.idle {
+            loop {
+                let changes = self.changes();
+                let changed = self.holds(Instant::now() + IDLE, || self.changes() != changes).await;
+                let answers = async |app| self.answers(&app, self.answer_deadline(PATIENCE).min(deadline + IDLE)).await;
+                let responsive = match self.focused_app() {
+                    Some(app) if !changed => answers(app).await,
+                    _ => true,
+                };
+                if !changed && responsive && self.changes() == changes {
+                    return Ok(Reply::default());
+                }
+                if Instant::now() >= deadline {
+                    let what = if responsive { "the picture was still changing" } else { "the app was still busy" };
+                    bail!(Timeout, "{what} after {}; wait for a control or a text instead", waited());
+                }
+            }
+        }
+        loop {
+            let revision = self.tree_revision();
+            let reason = match self.check(&wait).await {
+                Ok(Ok(target)) => return Ok(Reply { target, ..Reply::default() }),
+                Ok(Err(reason)) => reason,
+                Err(error) if error.kind == ErrorKind::NotFound && wait.gone => return Ok(Reply::default()),
+                // The window may be still to come.
+                Err(error) if error.kind == ErrorKind::NotFound => error.message,
+                Err(error) => return Err(error),
+            };
+            if Instant::now() >= deadline || !self.holds(deadline, || self.tree_revision() != revision).await {
+                bail!(Timeout, "after {}, {reason}", waited());
+            }
+        }
+    }
+
+    /// The control that meets the condition, or else why it is not met.
+    async fn check(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
+        let window = self.window_named(wait.narrowing.window.as_deref())?;
+        let snapshot = self.snapshot(Scope { window, skip_buried: window.is_none(), ..Scope::default() }).await?;
+        let acted = |index: usize| {
+            let (x, y) = snapshot[index].visible_part().unwrap_or_default().centre();
+            Some(Acted { x, y, control: Some(self.access.name(&snapshot, index)) })
+        };
+        let Some(target) = &wait.target else {
+            let text = wait.text.as_deref().unwrap_or_default();
+            if text.is_empty() {
+                bail!(Usage, "the text to wait for is empty");
+            }
+            return Ok(with_text(&snapshot, text)
+                .map(acted)
+                .ok_or_else(|| format!("no visible name or value contains {}; see `ui`", quoted(text))));
+        };
+        let found = self.with_finder(&snapshot, &wait.narrowing, |finder| finder.matches(target, None));
+        let found = found
+            .map_err(|error| ErrorKind::Usage.error(error.message))?
+            .into_iter()
+            .find(|&index| snapshot[index].sight == Sight::Shown);
+        let is_whole = snapshot.silent.is_empty() && !snapshot.exhausted;
+        Ok(match found {
+            Some(_) if wait.gone => Err(format!("{} is still there", quoted(target))),
+            Some(index) => Ok(acted(index)),
+            None if wait.gone && is_whole => Ok(None),
+            None => Err(self.with_finder(&snapshot, &wait.narrowing, |finder| finder.missing(target, None)).message),
+        })
+    }
+
+    async fn wait_for_exit(&self, deadline: Instant) -> Result<Reply> {
+        let Some(id) = self.apps.borrow().apps().next_back().map(|app| app.id) else {
+            bail!(NotFound, "no app has been started in this session");
+        };
+        let ended = || self.apps.borrow().program(id).filter(|app| !app.is_running()).map(|app| app.describe());
+        match self.until(deadline, ended).await {
+            Some(app) => Ok(Reply { apps: vec![app], ..Reply::default() }),
+            None => bail!(
+                Timeout,
+                "the app is still running after {:.1} s; see `state`",
+                self.started.elapsed().as_secs_f64()
+            ),
+        }
+    }
+}
+
+fn with_text(snapshot: &Snapshot, text: &str) -> Option<usize> {
+    snapshot.all().find(|&index| {
+        let control = &snapshot[index];
+        control.sight == Sight::Shown
+            && (control.name.contains(text) || control.value.as_ref().is_some_and(|value| value.contains(text)))
+    })
+}
