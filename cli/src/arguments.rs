@@ -1,0 +1,241 @@
+//! The command line's grammar. The actions' own arguments are defined with the protocol.
+
+use std::{ffi::OsString, path::PathBuf, time::Duration};
+
+use agentcomp_protocol::{
+    Size,
+    action::{self, Action, PictureQuery},
+    target::Narrowing,
+};
+use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand, ValueEnum};
+
+const EXAMPLE: &str = "Example:
+  agentcomp spawn --app kcalc
+  agentcomp ui
+  agentcomp click 7
+  agentcomp screenshot calc.png
+  agentcomp stop
+
+Exit status: 0 done, 1 failed, 2 bad usage, 3 the target is missing, ambiguous, covered or disabled, 4 timed out.";
+
+/// A desktop of its own for each agent: start apps in a sandbox, read them by name, drive them and see them
+#[derive(Parser)]
+#[command(name = "agentcomp", version, after_help = EXAMPLE)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The session [default: default]
+    #[arg(short, long, global = true, env = "AGENTCOMP_SESSION", value_name = "NAME", help_heading = "Everywhere")]
+    pub session: Option<String>,
+    /// Print one JSON document, for an error too
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    pub json: bool,
+    /// Bound whatever waits
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = duration, help_heading = "Everywhere")]
+    pub timeout: Option<Duration>,
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    action::seconds(text).map(Duration::from_secs_f64)
+}
+
+/// What clap has to say about bad arguments, without its usage text.
+pub fn complaint(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let reason = text.split("\n\nUsage:").next().and_then(|text| text.split("\n\nFor more").next()).unwrap_or_default();
+    format!("{}; see --help", reason.trim_start_matches("error: ").split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start an app, and its session if need be; returns when its window is drawn
+    Spawn(Start),
+    /// Like spawn, but do nothing if that app already runs there
+    Ensure(Start),
+    /// Run a command inside a running session's sandbox
+    Exec(Exec),
+    /// List the running sessions
+    List,
+    /// Describe the session and how its apps are doing
+    State,
+    /// Print what the apps printed, and how they ended
+    Logs,
+    /// End the session, and say where its documents are kept
+    Stop,
+    #[command(flatten)]
+    Step(Box<Line>),
+    /// Print changes as they happen, until --timeout or an interrupt
+    Events,
+    /// Run the actions in a file, and stop at the first that fails
+    Batch {
+        /// One command on each line, or JSON actions; - for standard input
+        file: PathBuf,
+    },
+}
+
+/// The commands that are one action each, and so can be lines of a batch.
+#[derive(Subcommand)]
+pub enum Step {
+    #[command(flatten)]
+    Action(Action),
+    /// Save a picture of the output, a window, a control or a region
+    Screenshot {
+        /// Where to save it; - for standard output
+        file: PathBuf,
+        #[command(flatten)]
+        query: PictureQuery,
+    },
+    /// Type text into whatever has the focus
+    Type(Text),
+    /// Replace a field's text, and read it back
+    Fill {
+        /// The field: a ref or a name
+        target: String,
+        #[command(flatten)]
+        text: Text,
+        #[command(flatten)]
+        narrowing: Narrowing,
+    },
+    /// Read or set the session's own clipboard
+    #[command(subcommand)]
+    Clipboard(Clipboard),
+}
+
+/// A [`Step`], with the flags of [`Afterwards`] if it is one that acts.
+pub struct Line {
+    pub step: Step,
+    pub afterwards: Afterwards,
+}
+
+const ACTING: [&str; 12] =
+    ["click", "move", "drag", "scroll", "type", "fill", "select", "key", "wait", "focus", "close", "resize"];
+
+impl FromArgMatches for Line {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let acting = matches.subcommand().filter(|(name, _)| ACTING.contains(name));
+        let afterwards = acting.map(|(_, matches)| Afterwards::from_arg_matches(matches)).transpose()?;
+        Ok(Self { step: Step::from_arg_matches(matches)?, afterwards: afterwards.unwrap_or_default() })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|line| *self = line)
+    }
+}
+
+impl Subcommand for Line {
+    fn augment_subcommands(command: clap::Command) -> clap::Command {
+        Step::augment_subcommands(command).mut_subcommands(|step| match ACTING.contains(&step.get_name()) {
+            true => Afterwards::augment_args(step),
+            false => step,
+        })
+    }
+
+    fn augment_subcommands_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_subcommands(command)
+    }
+
+    fn has_subcommand(name: &str) -> bool {
+        Step::has_subcommand(name)
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Clipboard {
+    /// Print its text
+    Get,
+    /// Put text on it
+    Set(Text),
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Text {
+    /// The text
+    #[arg(allow_negative_numbers = true)]
+    pub text: Option<String>,
+    /// Take the text from this file, for long or secret text; - for standard input
+    #[arg(long)]
+    pub file: Option<PathBuf>,
+}
+
+// What a command that acts can do afterwards, in the same call.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Afterwards")]
+pub struct Afterwards {
+    /// Watch the picture for at most this long after the input [default: 0.5]
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    pub settle: Option<Duration>,
+    /// Also print the new outline
+    #[arg(long)]
+    pub ui: bool,
+    /// Also print what changed in the outline
+    #[arg(long, conflicts_with = "ui")]
+    pub changes: bool,
+    /// Also save a screenshot
+    #[arg(long, value_name = "FILE")]
+    pub screenshot: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Start {
+    /// The app: a command line, or a desktop-file id such as org.kde.kcalc
+    #[arg(long, value_name = "'CMD ARGS'", conflicts_with = "command")]
+    pub app: Option<String>,
+    /// The app, as separate words
+    #[arg(last = true, value_name = "CMD")]
+    pub command: Vec<OsString>,
+    /// The output's size in pixels [default: 1280x800]
+    #[arg(long, value_name = "WxH")]
+    pub size: Option<Size>,
+    /// Pixels for each of the apps' logical pixels, from 1 to 4 [default: 1]
+    #[arg(long)]
+    pub scale: Option<f64>,
+    /// Who the session is for; later starts in it must say the same
+    #[arg(long, value_name = "NAME")]
+    pub owner: Option<String>,
+    /// Let panels and bars run in the session
+    #[arg(long)]
+    pub layer_shell: bool,
+    #[command(flatten)]
+    pub confinement: Confinement,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Confinement")]
+pub struct Confinement {
+    /// Let apps read and write this folder, at its own path
+    #[arg(long, value_name = "DIR")]
+    pub share: Vec<PathBuf>,
+    /// Let apps read this folder, at its own path
+    #[arg(long, value_name = "DIR")]
+    pub share_ro: Vec<PathBuf>,
+    /// Set a variable for the app
+    #[arg(long, value_name = "K=V", value_parser = variable)]
+    pub env: Vec<OsString>,
+    /// The network that apps get
+    #[arg(long, ignore_case = true)]
+    pub net: Option<Network>,
+    /// Run apps unconfined, with your files, environment and network
+    #[arg(long, conflicts_with_all = ["share", "share_ro", "net"])]
+    pub no_sandbox: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Network {
+    /// No network but the sandbox's own loopback
+    None,
+}
+
+#[derive(Args)]
+pub struct Exec {
+    /// Set a variable for the command
+    #[arg(long, value_name = "K=V", value_parser = variable)]
+    pub env: Vec<OsString>,
+    /// The command
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    pub command: Vec<OsString>,
+}
+
+fn variable(text: &str) -> Result<OsString, &'static str> {
+    text.split_once('=').filter(|(name, _)| !name.is_empty()).map(|_| text.into()).ok_or("write NAME=VALUE")
+}

@@ -1,0 +1,136 @@
+//! `batch`: many actions on one connection.
+
+use std::{path::Path, process::ExitCode, time::Duration};
+
+use agentcomp_protocol::{Error, ErrorKind, Result, action::Action, bail};
+use clap::Parser;
+use serde_json::{Value, json};
+
+use super::{Call, files, report, step::Prepared};
+use crate::arguments::{Line, complaint, duration};
+
+#[derive(Parser)]
+#[command(name = "", no_binary_name = true, disable_help_subcommand = true)]
+struct Words {
+    #[command(subcommand)]
+    line: Line,
+    #[arg(long, global = true, value_parser = duration)]
+    timeout: Option<Duration>,
+}
+
+/// An action, and where the file has it.
+type Entry = (String, Prepared);
+
+impl Call {
+    pub fn batch(&self, file: &Path) -> Result<ExitCode> {
+        // All of it is checked first, so that a slip near the end does not leave the job half done.
+        let entries = parse(&files::read_text(file)?)?;
+        let (total, mut client, mut results) = (entries.len(), self.connect()?, vec![]);
+        for (done, (place, step)) in entries.into_iter().enumerate() {
+            let step = step.with_timeout(self.timeout);
+            match step.run(&mut client) {
+                Ok(reply) if self.output.json => results.push(json!(report::Document(&step, &reply))),
+                Ok(reply) => self.output.print(&(), || report::text(&step, &reply))?,
+                Err(Error { kind, message }) => {
+                    let error = kind.error(format!("{place} failed, after {done} of {total} actions: {message}"));
+                    if !self.output.json {
+                        return Err(error);
+                    }
+                    self.output.print(
+                        &json!({ "error": error, "done": done, "total": total, "results": results }),
+                        String::new,
+                    )?;
+                    return Ok(kind.exit_status().into());
+                }
+            }
+        }
+        self.output.print(&json!({ "done": total, "total": total, "results": results }), String::new)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn parse(text: &str) -> Result<Vec<Entry>> {
+    let mut entries = vec![];
+    let mut add = |place: String, step: Result<Prepared>| match step {
+        Ok(step) if step.prints_picture() => {
+            bail!(Usage, "{place}: in a batch, a picture needs a file; nothing was done")
+        }
+        Ok(step) => Ok(entries.push((place, step))),
+        Err(error) => Err(error.kind.error(format!("{place}: {error}; nothing was done"))),
+    };
+    if text.trim_start().starts_with('[') {
+        let list: Vec<Value> = serde_json::from_str(text).map_err(bad_json)?;
+        (1..).zip(list).try_for_each(|(number, action)| add(format!("action {number}"), from_json(action)))?;
+    } else {
+        let lines = text.replace("\r\n", "\n").replace('\r', "\n");
+        for (number, line) in (1..).zip(lines.lines().map(str::trim)) {
+            let step = match line.chars().next() {
+                None | Some('#') => continue,
+                Some('{') => serde_json::from_str(line).map_err(bad_json).and_then(from_json),
+                Some(_) => from_words(line),
+            };
+            add(format!("line {number}"), step)?;
+        }
+    }
+    Ok(entries)
+}
+
+fn bad_json(cause: serde_json::Error) -> Error {
+    ErrorKind::Usage.error(format!("bad JSON action: {cause}"))
+}
+
+fn from_json(given: Value) -> Result<Prepared> {
+    let action: Action = serde::Deserialize::deserialize(&given).map_err(bad_json)?;
+    // Serde cannot refuse unknown keys beside flattened ones, and a misspelt key must not be ignored.
+    let known = json!(action);
+    if let Some(key) = given.as_object().into_iter().flatten().map(|(key, _)| key).find(|key| known.get(key).is_none())
+    {
+        let keys: Vec<_> = known.as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
+        bail!(Usage, "unknown key {key:?}; this action has {}", keys.join(", "));
+    }
+    if matches!(action, Action::Screenshot(_)) {
+        bail!(Usage, "a JSON action names no file; write this one as a line, `screenshot FILE`");
+    }
+    Ok(action.into())
+}
+
+fn from_words(line: &str) -> Result<Prepared> {
+    let Some(mut words) = shlex::split(line) else { bail!(Usage, "a quote is not closed") };
+    words.drain(..usize::from(words.first().is_some_and(|word| word == "agentcomp")));
+    words.iter_mut().take(1).for_each(|command| command.make_ascii_lowercase());
+    let Words { line, timeout } =
+        Words::try_parse_from(words).map_err(|error| ErrorKind::Usage.error(complaint(&error)))?;
+    Ok(Prepared::new(line)?.with_timeout(timeout))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn actions(text: &str) -> Vec<Action> {
+        parse(text).unwrap().into_iter().map(|(_, step)| step.action).collect()
+    }
+
+    #[test]
+    fn lines_and_json_say_the_same() {
+        let clean = actions("click 'Save As' --role button\ntype hi\n");
+        assert_eq!(actions("# first\r\n\r\n  Click \"Save As\" --role button \r\nagentcomp type hi"), clean);
+        assert_eq!(actions("{\"action\":\"click\",\"target\":\"Save As\",\"role\":\"button\"}\rtype hi"), clean);
+        assert_eq!(
+            actions(r#"[{"action":"click","target":"Save As","role":"button"}, {"action":"type","text":"hi"}]"#),
+            clean
+        );
+    }
+
+    #[test]
+    fn a_bad_line_is_named() {
+        for (text, cause) in [
+            ("key a\n\nclik 7", "clik"),
+            ("key a\n\ntype 'x", "quote"),
+            ("\n\n{\"action\":\"move\",\"target\":\"a\",\"rol\":\"b\"}", "rol"),
+        ] {
+            let message = parse(text).err().unwrap().message;
+            assert!(message.starts_with("line 3: ") && message.contains(cause), "{message}");
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The user's files. Sessions only ever get their bytes.
+
+use std::{
+    fs::File,
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use agentcomp_protocol::{Error, Result, action::Format, bail, wire::bulk::MAX_TEXT};
+
+use crate::output;
+
+pub fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// The text of a file or of standard input, without the byte order mark that Windows adds.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    let source: io::Result<Box<dyn Read>> =
+        if is_standard(path) { Ok(Box::new(io::stdin())) } else { File::open(path).map(|file| Box::new(file) as _) };
+    match source.and_then(|source| source.take(MAX_TEXT + 1).read_to_string(&mut text)) {
+        Ok(length) if length as u64 > MAX_TEXT => {
+            bail!(Usage, "{} is over {} MiB; split it", path.display(), MAX_TEXT >> 20)
+        }
+        Ok(_) => Ok(text.strip_prefix('\u{feff}').map(Into::into).unwrap_or(text)),
+        Err(cause) => bail!(Usage, "cannot read {}: {cause}; give a text file in UTF-8", path.display()),
+    }
+}
+
+/// Where a picture is to go.
+pub struct Destination(PathBuf);
+
+impl Destination {
+    /// Checks what it can before the action that the picture follows is carried out.
+    pub fn new(path: PathBuf) -> Result<Self> {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        if path.is_dir() || folder.is_some_and(|folder| !folder.is_dir()) {
+            bail!(Usage, "cannot save a picture as {}; name a file in a folder that exists", path.display());
+        }
+        Ok(Self(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn format(&self) -> Format {
+        let ending = self.0.extension().unwrap_or_default();
+        if ending.eq_ignore_ascii_case("jpg") || ending.eq_ignore_ascii_case("jpeg") {
+            Format::Jpeg
+        } else {
+            Format::Png
+        }
+    }
+
+    pub fn save(&self, data: &[u8]) -> Result<()> {
+        if is_standard(&self.0) {
+            return output::raw(data);
+        }
+        // Cutting the file afterwards, and not first, spares ext4 a flush of several milliseconds.
+        let write = |mut file: File| {
+            file.write_all(data)?;
+            if file.metadata()?.is_file() { file.set_len(data.len() as u64) } else { Ok(()) }
+        };
+        let opened = File::options().write(true).create(true).truncate(false).open(&self.0);
+        opened.and_then(write).map_err(Error::cannot(format_args!("write {}", self.0.display())))
+    }
+}

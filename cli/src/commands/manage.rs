@@ -1,0 +1,175 @@
+//! `list`, `state`, `logs`, `events` and `stop`.
+
+use std::{fmt::Write, os::fd::OwnedFd, thread};
+
+use agentcomp_protocol::{
+    App, Client, Error, ErrorKind, NewsKind, Reply, Result, State, Verb, WindowId, bail, runtime, text::quoted,
+};
+use agentcomp_sandbox::home;
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    process::{PidfdFlags, Signal, pidfd_open, pidfd_send_signal},
+};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Call;
+
+#[derive(Serialize)]
+struct Described {
+    #[serde(flatten)]
+    state: State,
+    /// No session can be attached or paused yet.
+    attached: bool,
+    paused: bool,
+    /// Where clients of the protocol connect.
+    socket: String,
+    apps: Vec<App>,
+}
+
+fn describe(client: &mut Client) -> Result<Described> {
+    let Reply { state: Some(state), apps, .. } = client.call(Verb::State)? else {
+        bail!(Failed, "the session sent no state; `stop` it and start it again");
+    };
+    let socket = runtime::session_folder(&state.name)?.join(runtime::CONTROL_SOCKET).to_string_lossy().into();
+    Ok(Described { state, attached: false, paused: false, socket, apps })
+}
+
+impl Described {
+    fn confinement(&self) -> &'static str {
+        if self.state.sandboxed { "sandboxed" } else { "unconfined" }
+    }
+
+    fn line(&self) -> String {
+        let running = self.apps.iter().filter(|app| app.status.exit_status().is_none());
+        let apps: Vec<_> = running.map(|app| quoted(&app.command)).collect();
+        let owner = self.state.owner.as_ref().map(|owner| format!("  owner {}", quoted(owner))).unwrap_or_default();
+        format!("{}  {}  {}{owner}  {}", self.state.name, self.state.size, self.confinement(), apps.join(", "))
+            .trim_end()
+            .into()
+    }
+
+    fn page(&self) -> String {
+        let State { name, pid, size, scale, pointer: (x, y), .. } = &self.state;
+        let mut page = format!("session {name}, pid {pid}, {}\n", self.confinement());
+        self.state.owner.iter().for_each(|owner| page += &format!("owner {}\n", quoted(owner)));
+        let _ = writeln!(page, "output {size} at scale {scale}, pointer at {x},{y}\nsocket {}", self.socket);
+        self.apps.iter().for_each(|app| page += &format!("app {} {}\n", quoted(&app.command), app.status));
+        page
+    }
+}
+
+impl Call {
+    pub fn list(&self) -> Result<()> {
+        agentcomp_compositor::reap()?;
+        // All at once, so that frozen sessions cost one wait between them.
+        let ask =
+            |name: String| thread::spawn(move || (Client::connect(&name).and_then(|mut c| describe(&mut c)), name));
+        let asking: Vec<_> = runtime::session_names()?.into_iter().map(ask).collect();
+        let (mut documents, mut lines) = (vec![], vec![]);
+        for (answer, name) in asking.into_iter().filter_map(|thread| thread.join().ok()) {
+            match answer {
+                Ok(session) => {
+                    lines.push(session.line());
+                    documents.push(json!(session));
+                }
+                Err(error) if error.kind == ErrorKind::NoSession => {}
+                Err(error) => {
+                    lines.push(format!("{name}  {error}"));
+                    documents.push(json!({ "name": name, "error": error }));
+                }
+            }
+        }
+        self.output.print(&json!({ "sessions": documents }), || lines.join("\n"))
+    }
+
+    pub fn state(&self) -> Result<()> {
+        let session = describe(&mut self.connect()?)?;
+        self.output.print(&session, || session.page())
+    }
+
+    pub fn logs(&self) -> Result<()> {
+        let text = self.connect()?.call(Verb::Logs)?.text.unwrap_or_default();
+        self.output.print(&json!({ "text": text }), || text.clone())
+    }
+
+    pub fn events(&self) -> Result<()> {
+        let print = |news: agentcomp_protocol::News| {
+            let (kind, detail) = (json!(news.kind), &news.detail);
+            let (document, about) = match news.kind {
+                NewsKind::Picture | NewsKind::Clipboard => (json!({ "event": kind }), String::new()),
+                NewsKind::AppStarted | NewsKind::AppEnded => (
+                    json!({ "event": kind, "app": news.id, "detail": detail }),
+                    format!(" {} {}", news.id, quoted(detail)),
+                ),
+                _ => {
+                    let window = WindowId(news.id);
+                    (
+                        json!({ "event": kind, "window": window, "title": detail }),
+                        format!(" {window} {}", quoted(detail)),
+                    )
+                }
+            };
+            self.output.print(&document, || format!("{}{about}", kind.as_str().unwrap_or_default()))
+        };
+        self.connect()?.follow(self.request(Verb::Watch), print).map(drop)
+    }
+
+    pub fn stop(&self) -> Result<()> {
+        let name = &self.session;
+        let old = home::last_kept(name);
+        let rescued = || {
+            home::last_kept(name).filter(|kept| Some(kept) != old.as_ref()).map(|kept| kept.to_string_lossy().into())
+        };
+        let (how, kept): (_, Option<String>) = match Client::connect(name) {
+            Ok(mut client) => match stop(&mut client) {
+                Ok(kept) => ("stopped", kept),
+                Err(error) if matches!(error.kind, ErrorKind::Timeout | ErrorKind::NoSession) => {
+                    agentcomp_compositor::reap()?;
+                    ("killed", rescued())
+                }
+                Err(error) => return Err(error),
+            },
+            Err(error) if error.kind == ErrorKind::NoSession => {
+                if !agentcomp_compositor::reap()?.contains(name) {
+                    return Err(self.explain_absence(error));
+                }
+                ("cleared away the crashed session", rescued())
+            }
+            Err(error) => return Err(error),
+        };
+        let place = kept.as_ref().map(|kept| format!("; its documents are kept in {kept}")).unwrap_or_default();
+        self.output.print(&json!({ "name": name, "kept": kept }), || format!("{how} {name}{place}"))
+    }
+
+    /// Adds what became of a session with this name, and which others run.
+    pub fn explain_absence(&self, mut error: Error) -> Error {
+        if agentcomp_compositor::reap().is_ok_and(|crashed| crashed.contains(&self.session)) {
+            error.message += ". It crashed or was killed";
+        }
+        if let Some(kept) = home::last_kept(&self.session) {
+            error.message += &format!(". The documents of the last one are kept in {}", kept.display());
+        }
+        if let Some(others) = runtime::session_names().ok().filter(|names| (1..=10).contains(&names.len())) {
+            error.message += &format!(". Running now, for -s: {}", others.join(", "));
+        }
+        error
+    }
+}
+
+/// Ends a session, by force if it does not answer, and returns once its process is gone.
+pub fn stop(client: &mut Client) -> Result<Option<String>> {
+    // The open connection shows that the pid is still the session's, and the pidfd keeps it so.
+    let process = pidfd_open(client.pid(), PidfdFlags::empty()).map_err(Error::cannot("find the session process"))?;
+    let reply = client.call(Verb::Stop);
+    let is_frozen = reply.as_ref().is_err_and(|error| error.kind == ErrorKind::Timeout);
+    if is_frozen || !has_exited(&process) {
+        pidfd_send_signal(&process, Signal::KILL).map_err(Error::cannot("kill the session process"))?;
+        has_exited(&process);
+    }
+    reply.map(|reply| reply.text)
+}
+
+fn has_exited(process: &OwnedFd) -> bool {
+    poll(&mut [PollFd::new(process, PollFlags::IN)], Some(&Timespec { tv_sec: 3, tv_nsec: 0 })) == Ok(1)
+}

@@ -1,0 +1,64 @@
+//! What each command does.
+
+mod batch;
+mod desktop_entry;
+mod exec;
+mod files;
+mod manage;
+mod program;
+mod report;
+mod start;
+mod step;
+
+use std::{process::ExitCode, time::Duration};
+
+use agentcomp_protocol::{Client, ErrorKind, Options, Request, Result, Verb};
+
+pub use self::start::{SESSION_COMMAND, be_session};
+use crate::{
+    arguments::{Arguments, Command},
+    output::Output,
+};
+
+const DEFAULT_SESSION: &str = "default";
+
+/// What every command is given.
+struct Call {
+    session: String,
+    /// Whether the user chose the session's name.
+    named: bool,
+    timeout: Option<Duration>,
+    output: Output,
+}
+
+pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
+    let session = arguments.session.filter(|name| !name.is_empty());
+    let named = session.is_some();
+    let call = Call { session: session.unwrap_or(DEFAULT_SESSION.into()), named, timeout: arguments.timeout, output };
+    match arguments.command {
+        Command::Spawn(start) => call.start(start, false)?,
+        Command::Ensure(start) => call.start(start, true)?,
+        Command::Exec(exec) => return call.exec(exec),
+        Command::List => call.list()?,
+        Command::State => call.state()?,
+        Command::Logs => call.logs()?,
+        Command::Stop => call.stop()?,
+        Command::Events => call.events()?,
+        Command::Step(line) => call.step(*line)?,
+        Command::Batch { file } => return call.batch(&file),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Call {
+    fn connect(&self) -> Result<Client> {
+        Client::connect(&self.session).map_err(|error| match error.kind {
+            ErrorKind::NoSession => self.explain_absence(error),
+            _ => error,
+        })
+    }
+
+    fn request(&self, verb: Verb) -> Request {
+        Request { verb, options: Options { timeout: self.timeout, ..Options::default() } }
+    }
+}

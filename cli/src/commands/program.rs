@@ -1,0 +1,73 @@
+//! From what the user typed to a command that a session can run.
+
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    fs::File,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use agentcomp_protocol::{Command, Result, bail};
+use agentcomp_sandbox::{HOME, SYSTEM_PATH};
+
+use super::desktop_entry;
+
+/// Splits `--app` as a shell would, unless it names a desktop file.
+pub fn words(app: &str) -> Result<Vec<OsString>> {
+    let words = match shlex::split(app) {
+        _ if app.contains('/') && is_executable(app.as_ref()) => vec![app.into()],
+        Some(words) if !words.is_empty() => words,
+        Some(_) => bail!(Usage, "--app is empty; give a command line, or leave it out for an empty session"),
+        None => bail!(Usage, "--app {app:?} has a quote that is not closed"),
+    };
+    let is_program = !words[0].ends_with(".desktop") && find(words[0].as_ref()).is_some();
+    let entry = if is_program { None } else { desktop_entry::command(&words[0], &words[1..])? };
+    Ok(entry.unwrap_or(words).into_iter().map(Into::into).collect())
+}
+
+/// Opens the program now, so that what runs is what is on disk at this moment.
+pub fn command(mut arguments: Vec<OsString>, environment: Vec<OsString>) -> Result<Command> {
+    let mut program = None;
+    if let Some(name) = arguments.first_mut() {
+        let has_folder = name.as_encoded_bytes().contains(&b'/');
+        let found = find(name);
+        // The sandbox has a home, a /tmp and maybe a PATH that we cannot search from here.
+        let may_be_inside = match has_folder {
+            true => [HOME, "/tmp"].iter().any(|folder| Path::new(name).starts_with(folder)),
+            false => environment.iter().any(|variable| variable.as_encoded_bytes().starts_with(b"PATH=")),
+        };
+        match found {
+            Some(path) => {
+                program = File::open(&path).ok().map(Into::into);
+                if has_folder {
+                    *name = path.into();
+                }
+            }
+            None if has_folder && Path::new(name).exists() => {
+                bail!(AppFailed, "{name:?} is not an executable file; `chmod +x` it, or name the program that opens it")
+            }
+            None if may_be_inside => {}
+            None => bail!(AppFailed, "there is no program {name:?}; install it, or give its path, such as ./build/app"),
+        }
+    }
+    let directory = env::current_dir().ok().and_then(|directory| directory.into_os_string().into_string().ok());
+    Ok(Command { arguments, program, directory, environment })
+}
+
+fn find(name: &OsStr) -> Option<PathBuf> {
+    if name.as_encoded_bytes().contains(&b'/') {
+        // The last part stays as it is: a program may go by the name or the place of its link.
+        let path = std::path::absolute(name).ok()?;
+        return Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)).filter(|path| is_executable(path));
+    }
+    let own = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&own)
+        .chain(env::split_paths(SYSTEM_PATH))
+        .map(|folder| folder.join(name))
+        .find(|path| is_executable(path))
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}

@@ -1,0 +1,118 @@
+//! Saying what an action did, in words and in JSON.
+
+use agentcomp_protocol::{
+    Change, Reply, Window,
+    action::{Action, Button, Stroke},
+    text::quoted,
+};
+use serde::Serialize;
+use serde_json::json;
+
+use super::step::Prepared;
+
+pub struct Document<'a>(pub &'a Prepared, pub &'a Reply);
+
+impl Serialize for Document<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(step, reply) = self;
+        let mut document = match &step.action {
+            Action::Ui(_) => return reply.tree.serialize(serializer),
+            Action::Windows => json!({ "windows": reply.windows }),
+            Action::Screenshot(_) => json!(reply.picture),
+            _ => json!(reply),
+        };
+        if let Some(destination) = &step.picture {
+            let picture = if reply.picture.is_some() && document.get("screenshot").is_some() {
+                &mut document["screenshot"]
+            } else {
+                &mut document
+            };
+            picture["file"] = json!(destination.path().to_string_lossy());
+        }
+        document.serialize(serializer)
+    }
+}
+
+pub fn text(step: &Prepared, reply: &Reply) -> String {
+    let mut lines: Vec<String> = deed(&step.action, reply).into_iter().collect();
+    if let (Some(line), Some(outcome)) = (lines.first_mut(), reply.outcome) {
+        *line += &match outcome.picture {
+            Change::Changed => "; the picture changed".into(),
+            Change::Unchanged => format!("; no change within {} ms", outcome.watched_ms),
+            Change::Changing => format!("; still changing after {} ms", outcome.watched_ms),
+        };
+    }
+    lines.extend(reply.closed.iter().map(|window| format!("closed {window}")));
+    lines.extend(reply.opened.iter().map(|window| format!("opened {window}")));
+    lines.extend(reply.windows.iter().map(window));
+    if let (Some(picture), Some(destination)) = (&reply.picture, &step.picture) {
+        let mut line = format!("saved {}, {}", destination.path().display(), picture.size);
+        if (picture.source.x, picture.source.y) != (0, 0) {
+            line += &format!(", from {},{}", picture.source.x, picture.source.y);
+        }
+        if picture.factor != 1.0 {
+            line += &format!(", scaled by {:.4}", picture.factor);
+        }
+        lines.push(line);
+    }
+    match reply.tree.as_ref().map(ToString::to_string) {
+        Some(outline) if outline.is_empty() => lines.push("nothing to show".into()),
+        outline => lines.extend(outline),
+    }
+    lines.join("\n")
+}
+
+fn window(window: &Window) -> String {
+    let parent = window.parent.map(|parent| format!(" [dialog of {parent}]")).unwrap_or_default();
+    let focus = if window.focused { " [focused]" } else { "" };
+    format!("{} app={} box={}{parent}{focus}", window.name, quoted(&window.app_id), window.bounds)
+}
+
+/// Never repeats typed text, which may be secret.
+fn deed(action: &Action, reply: &Reply) -> Option<String> {
+    let target = reply.target.as_ref().map(ToString::to_string).unwrap_or_default();
+    let stroke = |stroke: Stroke, tap: &'static str| match stroke {
+        Stroke { down: true, .. } => "holding",
+        Stroke { up: true, .. } => "released",
+        _ => tap,
+    };
+    let characters = |text: &str| match text.chars().count() {
+        1 => "1 character".into(),
+        count => format!("{count} characters"),
+    };
+    Some(match action {
+        Action::Click(click) => {
+            let times = ["clicked", "double-clicked", "triple-clicked"][(click.count as usize).clamp(1, 3) - 1];
+            let button = format!(" with the {:?} button", click.button).to_lowercase();
+            format!(
+                "{} {target}{}",
+                stroke(click.stroke, times),
+                if click.button == Button::Left { "" } else { &button }
+            )
+        }
+        Action::Move(_) => format!("moved to {target}"),
+        Action::Drag(drag) => format!("dragged {target} to {}", drag.to),
+        Action::Scroll(scroll) => {
+            format!("scrolled {} {} at {target}", format!("{:?}", scroll.direction).to_lowercase(), scroll.notches)
+        }
+        Action::Type { text } => format!("typed {}", characters(text)),
+        Action::Fill(fill) => format!("filled {target} with {}", characters(&fill.text)),
+        Action::Select(_) => format!("selected {target}"),
+        Action::Key(key) if key.keys.len() > 1 => {
+            format!("{} {} chords", stroke(key.stroke, "pressed"), key.keys.len())
+        }
+        Action::Key(key) => format!("{} {}", stroke(key.stroke, "pressed"), key.keys.concat()),
+        Action::Wait(wait) => match reply.apps.first() {
+            Some(app) => format!("{} {}", quoted(&app.command), app.status),
+            None if wait.change => "the picture changed".into(),
+            None if wait.idle => "the picture is at rest".into(),
+            None if wait.gone => format!("{} is gone", quoted(wait.target.as_deref()?)),
+            None => format!("found {target}"),
+        },
+        Action::Focus { window } => format!("focused {}", quoted(window)),
+        Action::Resize { size, .. } => format!("resized to {size}"),
+        Action::ClipboardGet => reply.text.clone()?,
+        Action::ClipboardSet { text } => format!("put {} on the clipboard", characters(text)),
+        Action::Close { .. } | Action::Ui(_) | Action::Screenshot(_) | Action::Windows => return None,
+    })
+}

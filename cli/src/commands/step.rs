@@ -1,0 +1,110 @@
+//! The commands that are one action: from the arguments to the request, and on to its result.
+
+use std::{
+    io::{self, IsTerminal},
+    time::Duration,
+};
+
+use agentcomp_protocol::{
+    Client, Options, Reply, Request, Result,
+    action::{Action, Click, Fill, Key, PictureQuery, TreeQuery},
+    bail,
+};
+
+use super::{
+    Call,
+    files::{self, Destination},
+    report,
+};
+use crate::{
+    arguments::{Afterwards, Clipboard, Line, Step, Text},
+    output,
+};
+
+/// An action with all that it needs from the user's files.
+pub struct Prepared {
+    pub action: Action,
+    options: Options,
+    pub picture: Option<Destination>,
+}
+
+impl From<Action> for Prepared {
+    fn from(action: Action) -> Self {
+        Self { action, options: Options::default(), picture: None }
+    }
+}
+
+impl Prepared {
+    pub fn new(Line { step, afterwards }: Line) -> Result<Self> {
+        let Afterwards { settle, ui, changes, screenshot } = afterwards;
+        let mut picture = screenshot.map(Destination::new).transpose()?;
+        let options = Options {
+            timeout: None,
+            settle,
+            tree: (ui || changes).then(|| TreeQuery { changed: changes, ..TreeQuery::default() }),
+            picture: picture.as_ref().map(|to| PictureQuery { format: Some(to.format()), ..PictureQuery::default() }),
+        };
+        let action = match step {
+            Step::Action(action) => action,
+            Step::Screenshot { file, mut query } => {
+                query.format = query.format.or(Some(picture.insert(Destination::new(file)?).format()));
+                Action::Screenshot(query)
+            }
+            Step::Type(text) => Action::Type { text: read(text)? },
+            Step::Fill { target, text, narrowing } => Action::Fill(Fill { target, text: read(text)?, narrowing }),
+            Step::Clipboard(Clipboard::Get) => Action::ClipboardGet,
+            Step::Clipboard(Clipboard::Set(text)) => Action::ClipboardSet { text: read(text)? },
+        };
+        Ok(Self { action, options, picture })
+    }
+
+    pub fn with_timeout(mut self, timeout: Option<Duration>) -> Self {
+        self.options.timeout = self.options.timeout.or(timeout);
+        self
+    }
+
+    pub fn prints_picture(&self) -> bool {
+        self.picture.as_ref().is_some_and(|to| files::is_standard(to.path()))
+    }
+
+    pub fn run(&self, client: &mut Client) -> Result<Reply> {
+        let reply = client.call(Request { verb: self.action.clone().into(), options: self.options.clone() })?;
+        if let (Some(picture), Some(destination)) = (&reply.picture, &self.picture) {
+            destination.save(&picture.data)?;
+        }
+        Ok(reply)
+    }
+}
+
+fn read(Text { text, file }: Text) -> Result<String> {
+    file.map_or(Ok(text.unwrap_or_default()), |file| files::read_text(&file))
+}
+
+impl Call {
+    pub fn step(&self, line: Line) -> Result<()> {
+        let step = Prepared::new(line)?.with_timeout(self.timeout);
+        if let Action::Click(Click { stroke, .. }) | Action::Key(Key { stroke, .. }) = &step.action
+            && (stroke.down || stroke.up)
+        {
+            bail!(
+                Usage,
+                "what a command holds is released when it exits; use --down and --up in a `batch`, or --hold SECONDS"
+            );
+        }
+        if step.prints_picture() && (self.output.json || io::stdout().is_terminal()) {
+            bail!(Usage, "a picture cannot go to a terminal or into --json; name a file, or redirect the output");
+        }
+        let reply = step.run(&mut self.connect()?)?;
+        match (&step.action, &reply.text) {
+            _ if step.prints_picture() => {
+                output::note(report::text(&step, &reply).trim_end());
+                Ok(())
+            }
+            // A program that reads the clipboard needs it exactly.
+            (Action::ClipboardGet, Some(text)) if !self.output.json && !io::stdout().is_terminal() => {
+                output::raw(text.as_bytes())
+            }
+            _ => self.output.print(&report::Document(&step, &reply), || report::text(&step, &reply)),
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The `agentcomp` binary. It starts sessions, and from then on is a client of the protocol.
+
+mod arguments;
+mod commands;
+mod output;
+
+use std::{env, process::ExitCode};
+
+use agentcomp_protocol::{Error, ErrorKind};
+use clap::Parser;
+
+use crate::{arguments::Arguments, output::Output};
+
+fn main() -> ExitCode {
+    let result = match env::args_os().nth(1).as_ref().and_then(|first| first.to_str()) {
+        Some(agentcomp_sandbox::init::COMMAND) => agentcomp_sandbox::init::run().map_err(Error::cannot("run init")),
+        Some(commands::SESSION_COMMAND) => commands::be_session(),
+        _ => return command_line(),
+    };
+    result.map_or_else(|error| Output { json: false }.fail(&error), |()| ExitCode::SUCCESS)
+}
+
+fn command_line() -> ExitCode {
+    match Arguments::try_parse() {
+        Ok(arguments) => {
+            let output = Output { json: arguments.json };
+            commands::run(arguments, output).unwrap_or_else(|error| output.fail(&error))
+        }
+        Err(error)
+            if error.use_stderr() && env::args_os().take_while(|word| word != "--").any(|word| word == "--json") =>
+        {
+            Output { json: true }.fail(&ErrorKind::Usage.error(arguments::complaint(&error)))
+        }
+        Err(error) => error.exit(),
+    }
+}
