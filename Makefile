@@ -1,0 +1,50 @@
+# `make demo` and `make test` each install what they need first.
+
+LINTERS := target/linters
+PYTHON_SOURCE := tests/bench/pyatspi_dump.py
+SHELL_SOURCE := .ci/run .ci/install docs/examples/demo.sh
+export PATH := $(PATH):$(HOME)/.cargo/bin
+
+.PHONY: build demo test lint bench soak matrix deps
+
+build:
+	.ci/install build
+	cargo build --release --locked
+
+demo:
+	.ci/install build demo
+	cargo build --release --locked
+	PATH="$(CURDIR)/target/release:$$PATH" docs/examples/demo.sh target/demo.png
+
+deps:
+	.ci/install build demo test
+
+test: deps lint
+	cargo build --locked
+	cargo test --locked --no-fail-fast
+
+lint: $(LINTERS)/ready
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	$(LINTERS)/bin/ruff check --quiet .
+	$(LINTERS)/bin/ruff format --quiet --check .
+	$(LINTERS)/bin/mypy --strict --ignore-missing-imports --cache-dir target/mypy $(PYTHON_SOURCE)
+	shellcheck $(SHELL_SOURCE)
+
+$(LINTERS)/ready: | deps
+	python3 -m venv $(LINTERS)
+	$(LINTERS)/bin/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*'
+	touch $@
+
+# ONLY=text runs just the groups or toolkits with that text in their names.
+bench soak:
+	.ci/install build demo test bench
+	cargo build --release --locked
+	cargo bench --locked --bench $@ -- $(ONLY)
+
+# Runs the toolkit matrix on the release build, and prints the table of docs/toolkits.md.
+matrix: deps
+	cargo build --release --locked
+	rm -rf target/matrix
+	-cargo test --release --locked --test e2e matrix::
+	cargo bench --locked --quiet --bench matrix_table

@@ -1,0 +1,39 @@
+"""Small GTK 3 apps with something odd about them: `odd.py KIND`."""
+
+import sys
+import time
+
+import gi
+
+gi.require_version("Gtk", "3.0")
+from gi.repository import Gtk  # noqa: E402
+
+window, kind = Gtk.Window(title="Odd"), sys.argv[1]
+box = Gtk.Box()
+window.add(box)
+if kind == "unnamed":
+    box.add(Gtk.Button())
+elif kind == "escapes":
+    window.set_title("a\x1b]0;title\x07")
+    box.add(Gtk.Button(label='two\nlines \x1b[31m"red"\u202e'))
+    print("\x1b[2Jcleared", flush=True)
+elif kind == "stubborn":
+    window.connect("delete-event", lambda *_: True)
+elif kind == "slow":
+    button = Gtk.Button(label="Work")
+    button.connect("clicked", lambda _: (time.sleep(2), button.set_label("Finished")))
+    box.add(button)
+elif kind == "deep":
+    for level in range(90):
+        frame, inner = Gtk.Frame(), Gtk.Box()
+        frame.get_accessible().set_name(f"Level {level}")
+        frame.add(inner)
+        box.add(frame)
+        box = inner
+    box.add(Gtk.Button(label="Bottom"))
+elif kind == "limited":
+    box.add(Gtk.Entry(max_length=3))
+    box.get_children()[0].get_accessible().set_name("Short")
+window.connect("destroy", Gtk.main_quit)
+window.show_all()
+Gtk.main()

@@ -1,0 +1,122 @@
+//! Every case, on every toolkit, at every scale.
+//!
+//! Each run leaves its results in `target/matrix`, and `make matrix` turns them into the docs' table.
+//! `MATRIX_CASE=text` runs only the cases with that text in their names.
+
+mod names;
+mod pointer;
+mod seeing;
+mod typing;
+
+use std::{
+    env, fs,
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Instant,
+};
+
+use agentcomp_tests::{Desk, Probe, Toolkit, binary};
+
+type Case = (&'static str, fn(&Probe));
+
+macro_rules! cases {
+    ($($module:ident::$case:ident),+ $(,)?) => { &[$((stringify!($case), $module::$case)),+] };
+}
+
+/// They share one running app, so those that leave a mark on it come last.
+const CASES: &[Case] = cases![
+    seeing::roles_names_values_and_states_read_alike,
+    seeing::boxes_agree_with_the_picture,
+    seeing::the_picture_after_a_click_shows_its_result,
+    seeing::a_tree_is_never_stale,
+    seeing::a_tree_narrows_and_shows_what_changed,
+    seeing::a_password_never_appears,
+    seeing::a_late_repaint_is_not_called_ignored,
+    seeing::a_blinking_caret_is_idle,
+    pointer::every_button_arrives,
+    pointer::modifiers_go_with_a_click,
+    pointer::separate_clicks_never_merge,
+    pointer::double_and_triple_clicks_select_text,
+    pointer::dragging_selects_text,
+    pointer::the_wheel_turns_on_both_axes,
+    pointer::a_slider_is_dragged_by_its_handle,
+    pointer::drag_and_drop_within_an_app,
+    pointer::what_is_held_is_released_with_its_controller,
+    typing::chords_arrive_with_their_modifiers,
+    typing::any_unicode_text_arrives_exactly,
+    typing::thousands_of_distinct_characters_arrive,
+    typing::fill_replaces_text,
+    typing::the_clipboard_goes_both_ways,
+    typing::a_long_text_survives_a_stall,
+    names::a_submenu_opens_on_hover,
+    names::a_context_menu_is_read,
+    names::a_popovers_control_is_clicked,
+    names::select_picks_from_a_combo_box,
+    names::select_picks_from_a_list,
+    names::a_control_out_of_view_is_scrolled_to,
+    names::disabled_ambiguous_and_unknown_are_refused,
+    names::a_modal_dialog_blocks_its_parent,
+    names::a_covered_control_is_refused,
+    names::a_ref_never_comes_to_mean_another_control,
+    seeing::a_spinner_cannot_hold_an_action,
+];
+
+fn run(toolkit: Toolkit, scale: f64) {
+    let wanted = env::var("MATRIX_CASE").unwrap_or_default();
+    let (size, scale) = (format!("{}x{}", 1000.0 * scale, 700.0 * scale), scale.to_string());
+    let folder = binary().ancestors().nth(2).unwrap().join("matrix");
+    fs::create_dir_all(&folder).unwrap();
+    let (mut cases, mut results) = (CASES.iter().filter(|case| case.0.contains(&wanted)).peekable(), String::new());
+    // After a failure, the rest get a fresh app. Many failures have one cause.
+    while cases.peek().is_some() && results.matches("FAILED").count() < 4 {
+        let desk = Desk::default();
+        let probe = desk.probe(toolkit, &["--scale", &scale, "--size", &size]);
+        for (name, case) in cases.by_ref() {
+            let start = Instant::now();
+            let passed = catch_unwind(AssertUnwindSafe(|| case(&probe))).is_ok();
+            results +=
+                &format!("{name} {} {}\n", if passed { "passed" } else { "FAILED" }, start.elapsed().as_millis());
+            if !passed {
+                let picture = folder.join(format!("{toolkit:?}-{scale}-{name}.png"));
+                desk.run(&["screenshot", "--cursor", picture.to_str().unwrap()]);
+                eprintln!("^ {toolkit:?} at {scale}: {name}; see {}", picture.display());
+                break;
+            }
+        }
+    }
+    fs::write(folder.join(format!("{toolkit:?}-{scale}.txt")), &results).unwrap();
+    assert!(!results.is_empty() && !results.contains("FAILED"), "some cases failed");
+}
+
+macro_rules! matrix {
+    ($($module:ident: $toolkit:ident),+) => {$(
+        mod $module {
+            #[test]
+            fn at_scale_1() {
+                super::run(super::Toolkit::$toolkit, 1.0);
+            }
+
+            #[test]
+            fn at_scale_1_5() {
+                super::run(super::Toolkit::$toolkit, 1.5);
+            }
+
+            #[test]
+            fn at_scale_2() {
+                super::run(super::Toolkit::$toolkit, 2.0);
+            }
+        }
+    )+};
+}
+
+matrix!(qt5: Qt5, qt6: Qt6, quick: Quick, gtk3: Gtk3, gtk4: Gtk4, chromium: Chromium, firefox: Firefox);
+
+/// Qt Quick 6.4 publishes a disabled control just as it does an enabled one.
+fn tells_disabled(probe: &Probe) -> bool {
+    probe.toolkit != Toolkit::Quick || probe.node("Disabled")["states"] != serde_json::json!([])
+}
+
+/// A point on a node, as fractions of its box.
+fn point(node: &serde_json::Value, across: f64, down: f64) -> String {
+    let [x, y, width, height]: [f64; 4] = serde_json::from_value(node["box"].clone()).unwrap();
+    format!("{},{}", (x + width * across) as i32, (y + height * down) as i32)
+}

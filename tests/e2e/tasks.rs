@@ -1,0 +1,85 @@
+//! Real jobs in real apps, judged by the files that they save.
+
+use std::fs;
+
+use agentcomp_tests::{Desk, find};
+
+/// Starts an app on the shared folder, and runs the lines as one batch.
+fn run(desk: &Desk, app: &str, lines: &str) {
+    let share = desk.at("share");
+    desk.ok(&["ensure", "--timeout", "120", "--share", &share, "--app", &app.replace("SHARE", &share)]);
+    let outcome = desk.feed(&["batch", "-", "--timeout", "30"], &lines.replace("SHARE", &share));
+    assert!(outcome.status == 0, "{}{}{}", outcome.stdout, outcome.stderr, desk.run(&["ui"]).stdout);
+}
+
+fn saved(desk: &Desk, name: &str) -> String {
+    fs::read_to_string(desk.path("share").join(name)).unwrap()
+}
+
+#[test]
+fn mousepad_edits_a_file_and_saves_it_through_its_dialog() {
+    let desk = Desk::default();
+    desk.write("share/in.txt", "first\n");
+    let lines = "wait --text first
+        key ctrl+End
+        type 'zweite Zeile ✓'
+        click File
+        click 'Save As'
+        fill Name SHARE/out.txt
+        click Save --role button
+        wait --text 'out.txt - Mousepad'";
+    run(&desk, "mousepad SHARE/in.txt", lines);
+    assert_eq!([saved(&desk, "in.txt"), saved(&desk, "out.txt")], ["first\n", "first\nzweite Zeile ✓"]);
+}
+
+#[test]
+fn featherpad_edits_a_file_and_saves_it_through_its_dialog() {
+    let desk = Desk::default();
+    desk.write("share/in.txt", "first\n");
+    let lines = "wait --text first
+        key ctrl+End
+        type 'שורה שנייה'
+        click File
+        click 'Save As'
+        fill 'File name' SHARE/out.txt
+        click Save --role button
+        wait --text out.txt
+        wait 'File name' --gone";
+    run(&desk, "featherpad SHARE/in.txt", lines);
+    assert_eq!(saved(&desk, "out.txt").trim_end(), "first\nשורה שנייה");
+}
+
+#[test]
+fn calc_shows_its_cells_takes_a_formula_and_saves_through_its_dialog() {
+    let desk = Desk::default();
+    let sheet = r#"<?xml version="1.0"?><o:document xmlns:o="urn:oasis:names:tc:opendocument:xmlns:office:1.0"
+        xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0" o:mimetype="application/vnd.oasis.opendocument.spreadsheet"
+        o:version="1.2"><o:body><o:spreadsheet><t:table t:name="Sums"><t:table-row><t:table-cell o:value-type="float" o:value="7"/>
+        <t:table-cell o:value-type="float" o:value="6"/></t:table-row></t:table></o:spreadsheet></o:body></o:document>"#;
+    desk.write("share/in.fods", sheet.replace("xmlns:o=", "xmlns:office=").replace("o:", "office:"));
+    let app = "localc --nologo --norestore SHARE/in.fods";
+    run(&desk, app, "wait A1\nwait --idle");
+    if find(&desk.json(&["ui"]), "OK").is_some() {
+        desk.ok(&["click", "OK"]);
+    }
+    run(&desk, app, "click C3\ntype '=A1*B1'\nkey Return\nwait --text 42");
+    let tree = desk.json(&["ui"]);
+    assert_eq!(["A1", "B1", "C3"].map(|cell| find(&tree, cell).unwrap()["value"].clone()), ["7", "6", "42"]);
+    assert!(tree["stats"]["nodes"].as_u64().unwrap() < 300 && tree["stats"]["truncated"] == false);
+    run(
+        &desk,
+        app,
+        "click File\nclick 'Save As'\nfill Name SHARE/out.fods\nclick Save --role button --window Save\nwait --text 'out.fods - LibreOffice'",
+    );
+    assert!(
+        saved(&desk, "out.fods")
+            .contains(r#"table:formula="of:=[.A1]*[.B1]" office:value-type="float" office:value="42""#)
+    );
+}
+
+#[test]
+fn gnome_calculator_is_read_by_its_real_names() {
+    let desk = Desk::default();
+    run(&desk, "gnome-calculator", "click 7\nclick ×\nclick 6\nclick =\nwait --text 42");
+    assert!(!desk.ok(&["ui"]).contains("Gtk"));
+}

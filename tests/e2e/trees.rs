@@ -1,0 +1,83 @@
+//! Trees that are empty, odd or too large.
+
+use agentcomp_tests::{Desk, Toolkit, find, flatten};
+
+#[test]
+fn an_app_with_only_frames_is_an_error_and_one_with_no_names_a_warning() {
+    let desk = Desk::default();
+    desk.script("odd.py frames", &[]);
+    assert!(desk.fails(&["ui"], 1, "empty_tree").contains("`screenshot`"));
+    assert!(desk.fails(&["click", "OK", "--timeout", "0"], 1, "empty_tree").contains("`screenshot`"));
+    desk.script("odd.py unnamed", &[]);
+    let stats = &desk.json(&["ui", "--window", "w2"])["stats"];
+    assert!(stats["named"] == 0 && stats["warnings"][0].as_str().unwrap().contains("no control has a name"), "{stats}");
+}
+
+#[test]
+fn control_characters_from_apps_are_escaped_everywhere() {
+    let desk = Desk::default();
+    desk.script("odd.py escapes", &[]);
+    assert!(
+        desk.ok(&["ui"]).contains(r#"- button "two\nlines \u001b[31m\"red\"\u202e" [focused]"#),
+        "{}",
+        desk.ok(&["ui"])
+    );
+    for command in [
+        &["ui"][..],
+        &["ui", "--json"],
+        &["windows"],
+        &["logs"],
+        &["events", "--timeout", "0"],
+        &["click", "two", "--timeout", "0"],
+    ] {
+        let outcome = desk.run(command);
+        let printed = outcome.stdout + &outcome.stderr;
+        assert!(
+            printed.contains("\\u001b") && !printed.contains(['\x1b', '\x07', '\u{202e}']),
+            "{command:?}: {printed}"
+        );
+    }
+}
+
+#[test]
+fn a_tree_that_is_too_deep_says_how_to_get_the_rest() {
+    let desk = Desk::default();
+    desk.script("odd.py deep", &[]);
+    let tree = desk.json(&["ui"]);
+    let cut = flatten(&tree).into_iter().find(|node| node["cut"] == true).unwrap();
+    let reference = format!("@{}", cut["ref"].as_str().unwrap());
+    assert!(tree["stats"]["truncated"] == true && desk.ok(&["ui"]).contains(&format!("ui --within {reference}")));
+    assert!(find(&desk.json(&["ui", "--within", &reference]), "Bottom").is_some());
+}
+
+#[test]
+fn a_long_list_costs_only_its_visible_rows() {
+    for toolkit in [Toolkit::Qt5, Toolkit::Qt6, Toolkit::Gtk3] {
+        let desk = Desk::default();
+        let probe = desk.probe(toolkit, &["--env", "PROBE_FRUIT=5000"]);
+        probe.ok(&["scroll", "down", "20", "--at", "Fruit"]);
+        let tree = probe.json(&["ui", "--within", "Fruit"]);
+        let rows: Vec<u32> = flatten(&tree)
+            .iter()
+            .filter_map(|node| node["name"].as_str()?.strip_prefix("Fruit ")?.parse().ok())
+            .collect();
+        assert!(
+            rows.len() > 15 && rows[0] > 20 && rows.windows(2).all(|pair| pair[1] == pair[0] + 1),
+            "{toolkit:?}: {rows:?}"
+        );
+        assert!(tree["stats"]["read"].as_u64().unwrap() < 400);
+        probe.ok(&["click", "Fruit 700"]);
+        probe.expect("fruit", "Fruit 700");
+    }
+}
+
+#[test]
+fn the_page_of_another_tab_is_not_shown() {
+    for version in ["3", "4"] {
+        let desk = Desk::default();
+        desk.script(&format!("notebook.py {version}"), &[]);
+        let tree = &desk.json(&["click", "Two", "--ui"])["ui"];
+        assert!(find(tree, "In Two").is_some() && find(tree, "In One").is_none(), "{}", desk.ok(&["ui"]));
+        assert!(desk.fails(&["click", "In One", "--timeout", "0"], 3, "not_found").contains("is not shown"));
+    }
+}

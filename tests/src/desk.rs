@@ -1,0 +1,208 @@
+//! One user's sessions, apart from those of every other test.
+
+use std::{
+    fs,
+    io::Write,
+    os::unix::{
+        fs::{PermissionsExt, chown},
+        process::CommandExt,
+    },
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Picture, binary, repository};
+
+const NOBODY: u32 = 65_534;
+
+pub struct Desk {
+    root: TempDir,
+    /// Whether commands run as root if the tests do not, and as a plain user if they do.
+    other_user: bool,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Default for Desk {
+    fn default() -> Self {
+        Self::for_user(false)
+    }
+}
+
+impl Desk {
+    pub fn for_user(other_user: bool) -> Self {
+        let desk = Self { root: tempfile::Builder::new().prefix("agentcomp-test-").tempdir().unwrap(), other_user };
+        fs::set_permissions(desk.root.path(), fs::Permissions::from_mode(0o755)).unwrap();
+        for folder in ["run", "home", "share", "work", "apps"] {
+            fs::create_dir(desk.path(folder)).unwrap();
+            desk.own(&desk.path(folder));
+        }
+        // Copies, since another user may not be able to read the checkout.
+        for app in fs::read_dir(repository().join("tests/apps")).unwrap().flatten().filter(|app| app.path().is_file()) {
+            fs::copy(app.path(), desk.path("apps").join(app.file_name())).unwrap();
+        }
+        fs::hard_link(binary(), desk.path("agentcomp"))
+            .or_else(|_| fs::copy(binary(), desk.path("agentcomp")).map(drop))
+            .unwrap();
+        desk
+    }
+
+    fn is_nobody(&self) -> bool {
+        self.other_user && rustix::process::geteuid().is_root()
+    }
+
+    /// Gives a file to the desk's user.
+    pub fn own(&self, path: &Path) {
+        if self.is_nobody() {
+            chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
+        }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    /// The same as text, for a command line.
+    pub fn at(&self, name: &str) -> String {
+        self.path(name).to_str().unwrap().into()
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+        self.own(&self.path(name));
+        self.at(name)
+    }
+
+    /// Any program, with the desk's user and environment.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(&program);
+        if self.is_nobody() {
+            command.uid(NOBODY).gid(NOBODY);
+        } else if self.other_user {
+            command = Command::new("unshare");
+            command.arg("--map-root-user").arg(program);
+        }
+        command
+            .env_clear()
+            .env("PATH", format!("{}:/usr/bin:/bin", self.at("")))
+            .current_dir(self.path("work"))
+            .stdin(Stdio::null());
+        command.env("HOME", self.path("home")).env("XDG_RUNTIME_DIR", self.path("run"));
+        command
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(self.path("agentcomp"));
+        command.args(arguments);
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(arguments))
+    }
+
+    pub fn feed(&self, arguments: &[&str], input: &str) -> Outcome {
+        let mut child = self
+            .command(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        child.wait_with_output().unwrap().into()
+    }
+
+    /// Runs a command that has to succeed, and returns what it printed.
+    #[track_caller]
+    pub fn ok(&self, arguments: &[&str]) -> String {
+        let outcome = self.run(arguments);
+        assert!(outcome.status == 0, "{arguments:?}: {}{}", outcome.stdout, outcome.stderr);
+        outcome.stdout
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&self.ok(&[&["--json"], arguments].concat())).unwrap()
+    }
+
+    /// Runs a command that has to fail with this status and kind, and returns its message.
+    #[track_caller]
+    pub fn fails(&self, arguments: &[&str], status: i32, kind: &str) -> String {
+        let outcome = self.run(&[&["--json"], arguments].concat());
+        let error = &serde_json::from_str::<Value>(&outcome.stdout).expect(&outcome.stderr)["error"];
+        assert_eq!((outcome.status, error["kind"].as_str()), (status, Some(kind)), "{arguments:?}: {}", outcome.stdout);
+        error["message"].as_str().unwrap().into()
+    }
+
+    /// Runs a shell script in the default session's sandbox.
+    pub fn inside(&self, script: &str) -> Outcome {
+        self.run(&["exec", "--", "sh", "-c", script])
+    }
+
+    #[track_caller]
+    pub fn screenshot(&self, flags: &[&str]) -> Picture {
+        self.ok(&[&["screenshot", "shot.png"], flags].concat());
+        Picture::read(&self.path("work/shot.png"))
+    }
+
+    /// The visible node with this name. A label gives way to what it labels.
+    #[track_caller]
+    pub fn node(&self, name: &str) -> Value {
+        let tree = self.json(&["ui"]);
+        find(&tree, name).unwrap_or_else(|| panic!("no {name:?} in:\n{}", self.ok(&["ui"]))).clone()
+    }
+
+    /// The target that means the node with this name.
+    #[track_caller]
+    pub fn reference(&self, name: &str) -> String {
+        format!("@{}", self.node(name)["ref"].as_str().unwrap())
+    }
+}
+
+impl Drop for Desk {
+    fn drop(&mut self) {
+        for session in fs::read_dir(self.path("run/agentcomp")).into_iter().flatten().flatten() {
+            let name = session.file_name().into_string().unwrap();
+            if std::thread::panicking() {
+                eprintln!("logs of {name}:\n{}", self.run(&["-s", &name, "logs"]).stdout);
+            }
+            self.run(&["-s", &name, "stop"]);
+        }
+    }
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        command
+            .output()
+            .unwrap_or_else(|cause| panic!("cannot run {command:?}: {cause}; `make deps` installs it"))
+            .into()
+    }
+}
+
+impl From<std::process::Output> for Outcome {
+    fn from(output: std::process::Output) -> Self {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { status: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+/// Every node of a tree, or below a node, in reading order.
+pub fn flatten(tree: &Value) -> Vec<&Value> {
+    let children = tree.get("windows").unwrap_or(&tree["children"]).as_array().unwrap();
+    children.iter().flat_map(|child| [vec![child], flatten(child)].concat()).collect()
+}
+
+pub fn find<'a>(tree: &'a Value, name: &str) -> Option<&'a Value> {
+    flatten(tree).into_iter().filter(|node| node["name"] == name).min_by_key(|node| node["role"] == "text")
+}

@@ -1,0 +1,26 @@
+//! What the end-to-end tests share. They use the built binary as a user would.
+
+mod desk;
+mod picture;
+mod probe;
+pub mod processes;
+
+use std::{path::PathBuf, time::Duration};
+
+pub use desk::{Desk, Outcome, find, flatten};
+pub use picture::Picture;
+pub use probe::{Probe, Toolkit};
+
+/// Long enough for a busy machine. Nothing waits this long unless the test is about to fail.
+pub const DEADLINE: Duration = Duration::from_secs(60);
+
+pub fn repository() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).parent().unwrap().into()
+}
+
+/// The binary that was built beside this test.
+pub fn binary() -> PathBuf {
+    let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("agentcomp");
+    assert!(path.exists(), "{} is not built; run `make test`", path.display());
+    path
+}

@@ -1,0 +1,70 @@
+//! Watching and signalling processes that a test has started.
+
+use std::{fs, os::fd::OwnedFd};
+
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal},
+};
+
+use crate::{DEADLINE, Desk};
+
+pub struct Process {
+    pub pid: i32,
+    /// Its command line, with spaces between the words.
+    pub command: String,
+    handle: OwnedFd,
+}
+
+impl Process {
+    fn open(pid: i32) -> Option<Self> {
+        let handle = pidfd_open(Pid::from_raw(pid)?, PidfdFlags::empty()).ok()?;
+        Some(Self { pid, command: fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?.replace('\0', " "), handle })
+    }
+
+    /// The default session's process.
+    pub fn of_session(desk: &Desk) -> Self {
+        Self::open(desk.json(&["state"])["pid"].as_i64().unwrap() as i32).unwrap()
+    }
+
+    pub fn descendants(&self) -> Vec<Self> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.pid)).into_iter().flatten().flatten();
+        let lists: String =
+            threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+        let children = lists.split_whitespace().filter_map(|pid| Self::open(pid.parse().unwrap()));
+        children.flat_map(|child| child.descendants().into_iter().chain([child])).collect()
+    }
+
+    /// The descendant whose command line has this in it.
+    pub fn descendant(&self, part: &str) -> Self {
+        self.descendants()
+            .into_iter()
+            .find(|process| process.command.contains(part))
+            .unwrap_or_else(|| panic!("no {part}"))
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        pidfd_send_signal(&self.handle, signal).unwrap();
+    }
+
+    pub fn has_ended(&self) -> bool {
+        poll(&mut [PollFd::new(&self.handle, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
+    }
+
+    #[track_caller]
+    pub fn wait_for_end(&self) {
+        poll(&mut [PollFd::new(&self.handle, PollFlags::IN)], Some(&DEADLINE.try_into().unwrap())).unwrap();
+        assert!(self.has_ended(), "{} is still running", self.command);
+    }
+
+    /// A number from `/proc/PID/status`, such as `VmRSS`.
+    pub fn status(&self, key: &str) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid)).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':')).unwrap();
+        line.split_whitespace().next().unwrap().parse().unwrap()
+    }
+
+    pub fn open_fds(&self) -> usize {
+        fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap().count()
+    }
+}
