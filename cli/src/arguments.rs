@@ -188,7 +188,7 @@ pub struct Start {
     #[arg(long, value_name = "WxH")]
     pub size: Option<Size>,
     /// Pixels for each of the apps' logical pixels, from 1 to 4 [default: 1]
-    #[arg(long)]
+    #[arg(long, value_parser = scale)]
     pub scale: Option<f64>,
     /// Who the session is for; later starts in it must say the same
     #[arg(long, value_name = "NAME")]
@@ -238,4 +238,8 @@ pub struct Exec {
 
 fn variable(text: &str) -> Result<OsString, &'static str> {
     text.split_once('=').filter(|(name, _)| !name.is_empty()).map(|_| text.into()).ok_or("write NAME=VALUE")
+}
+
+fn scale(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|scale: &f64| scale.is_finite()).ok_or("give a number from 1 to 4, such as 1.5")
 }

@@ -437,7 +437,7 @@
         Its pixel (i, j) shows session pixel (x + i / f, y + j / f), where f is
         width / source_width.
       </description>
-      <arg name="data" type="fd"/>
+      <arg name="file" type="fd"/>
       <arg name="format" type="uint" enum="format"/>
       <arg name="width" type="uint"/>
       <arg name="height" type="uint"/>
@@ -449,7 +449,7 @@
 
     <event name="text">
       <description summary="the verb's text"/>
-      <arg name="data" type="fd"/>
+      <arg name="file" type="fd"/>
     </event>
 
     <event name="news">

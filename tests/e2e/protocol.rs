@@ -38,7 +38,9 @@ fn a_c_client_that_is_built_from_the_xml_clicks_types_and_captures() {
 
     let probe = desk.probe(Toolkit::Qt6, &[]);
     let socket = desk.json(&["state"])["socket"].as_str().unwrap().to_owned();
-    let client = |name| Outcome::of(desk.program(desk.path("work/client")).args([&socket, name, "from C ✓", "c.png"]));
+    let client = |name: &str| {
+        Outcome::of(desk.program(desk.path("work/client")).args([socket.as_str(), name, "from C ✓", "c.png"]))
+    };
     assert!(client("Name").stdout.starts_with("clicked textbox \"Name\" @e"));
     assert_eq!(probe.report().0["Name"], "from C ✓");
     assert!(Picture::read(&desk.path("work/c.png")).count(0xff0000) > 1000);

@@ -11,6 +11,7 @@ use std::{
     process::{Command, Stdio},
 };
 
+use rustix::fs::{CWD, Mode, mkfifoat};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -80,6 +81,26 @@ impl Desk {
         fs::write(self.path(name), contents).unwrap();
         self.own(&self.path(name));
         self.at(name)
+    }
+
+    /// Makes a FIFO in the shared folder.
+    pub fn fifo(&self, name: &str) -> String {
+        let name = (0..).map(|n| format!("share/.{name}-{n}")).find(|name| !self.path(name).exists()).unwrap();
+        mkfifoat(CWD, self.path(&name), Mode::RUSR | Mode::WUSR).unwrap();
+        self.own(&self.path(&name));
+        self.at(&name)
+    }
+
+    /// A program that has no network but a loopback of its own, is not root, and ends with all of
+    /// its children when it is killed.
+    pub fn offline(&self, program: &str) -> Command {
+        let mut command = self.program("bwrap");
+        command.args(
+            "--dev-bind / / --proc /proc --unshare-user --uid 1000 --unshare-net --unshare-pid --die-with-parent"
+                .split(' '),
+        );
+        command.arg(program);
+        command
     }
 
     /// Any program, with the desk's user and environment.

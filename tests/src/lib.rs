@@ -1,13 +1,16 @@
 //! What the end-to-end tests share. They use the built binary as a user would.
 
 mod desk;
+mod events;
 mod picture;
 mod probe;
 pub mod processes;
+pub mod virtual_pointer;
 
 use std::{path::PathBuf, time::Duration};
 
 pub use desk::{Desk, Outcome, find, flatten};
+pub use events::Events;
 pub use picture::Picture;
 pub use probe::{Probe, Toolkit};
 
@@ -23,4 +26,9 @@ pub fn binary() -> PathBuf {
     let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("agentcomp");
     assert!(path.exists(), "{} is not built; run `make test`", path.display());
     path
+}
+
+/// Where the toolkit matrix leaves its results.
+pub fn matrix_folder() -> PathBuf {
+    binary().ancestors().nth(2).unwrap().join("matrix")
 }

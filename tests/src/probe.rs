@@ -1,17 +1,10 @@
 //! The probes of `tests/apps`: the same app in each toolkit, which reports what it receives.
 
-use std::{
-    fs::File,
-    io::{BufRead, BufReader},
-    ops::Deref,
-    sync::mpsc::{Receiver, channel},
-    thread,
-};
+use std::ops::Deref;
 
-use rustix::fs::{CWD, Mode, mkfifoat};
 use serde_json::{Value, json};
 
-use crate::{DEADLINE, Desk};
+use crate::{Desk, Events};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Toolkit {
@@ -49,7 +42,7 @@ impl Toolkit {
 pub struct Probe<'a> {
     desk: &'a Desk,
     pub toolkit: Toolkit,
-    events: Receiver<(String, Value)>,
+    pub events: Events,
 }
 
 impl Deref for Probe<'_> {
@@ -72,37 +65,26 @@ impl Desk {
 
     /// Starts a probe, in the default session unless the flags name another.
     pub fn probe(&self, toolkit: Toolkit, flags: &[&str]) -> Probe<'_> {
-        let log = (0..).map(|n| self.path(&format!("share/.events-{n}"))).find(|path| !path.exists()).unwrap();
-        mkfifoat(CWD, &log, Mode::RUSR | Mode::WUSR).unwrap();
-        self.own(&log);
-        let (sender, events) = channel();
-        let variable = format!("PROBE_LOG={}", log.display());
-        thread::spawn(move || {
-            let lines = BufReader::new(File::open(log).unwrap()).lines().map_while(Result::ok);
-            lines.map(|line| serde_json::from_str(&line).unwrap()).try_for_each(|event| sender.send(event))
-        });
-        let session = flags.iter().skip_while(|&&flag| flag != "-s").nth(1).unwrap_or(&"default");
-        self.script(toolkit.script(), &[&["--env", &variable], flags].concat());
+        let probe = self.probe_unready(toolkit, flags);
         if toolkit.is_browser() {
-            self.ok(&["wait", "Row 0", "-s", session, "--timeout", "120"]);
-            self.ok(&["wait", "--idle", "-s", session]);
+            self.ok(&["wait", "Row 0", "--timeout", "120"]);
+            self.ok(&["wait", "--idle"]);
         }
+        probe
+    }
+
+    /// The same, but a browser may not have loaded its page.
+    pub fn probe_unready(&self, toolkit: Toolkit, flags: &[&str]) -> Probe<'_> {
+        let events = Events::new(self);
+        self.script(toolkit.script(), &[&["--env", &format!("PROBE_LOG={}", events.path)], flags].concat());
         Probe { desk: self, toolkit, events }
     }
 }
 
 impl Probe<'_> {
-    /// The events up to and including the next of this kind.
     #[track_caller]
     pub fn until(&self, kind: &str) -> Vec<(String, Value)> {
-        let mut seen = vec![];
-        while seen.last().is_none_or(|(last, _): &(String, Value)| last != kind) {
-            match self.events.recv_timeout(DEADLINE / 15) {
-                Ok(event) => seen.push(event),
-                Err(_) => panic!("the app reported no {kind:?}, only {seen:?}"),
-            }
-        }
-        seen
+        self.events.until(kind)
     }
 
     /// Checks the value of the next event of this kind.

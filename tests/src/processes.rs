@@ -1,6 +1,10 @@
 //! Watching and signalling processes that a test has started.
 
-use std::{fs, os::fd::OwnedFd};
+use std::{
+    fs,
+    os::fd::OwnedFd,
+    process::{Child, Command, Stdio},
+};
 
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
@@ -66,5 +70,33 @@ impl Process {
 
     pub fn open_fds(&self) -> usize {
         fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap().count()
+    }
+}
+
+/// A child of the test, which is ended when this is dropped.
+pub struct Started(Child);
+
+impl Started {
+    pub fn new(command: &mut Command) -> Self {
+        let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        Self(child.unwrap_or_else(|cause| panic!("cannot run {command:?}: {cause}")))
+    }
+
+    /// The child or the descendant that runs this program.
+    pub fn program(&self, name: &str) -> Process {
+        let child = Process::open(self.0.id() as i32).unwrap();
+        child
+            .descendants()
+            .into_iter()
+            .chain([child])
+            .find(|process| process.command.starts_with(&format!("{name} ")))
+            .unwrap()
+    }
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        let _ = rustix::process::kill_process(Pid::from_child(&self.0), Signal::TERM);
+        let _ = self.0.wait();
     }
 }

@@ -56,6 +56,7 @@ pub enum Call {
     Number(&'static str),
     Selected,
     ScrollTo,
+    Parent,
     ToolkitName,
 }
 
@@ -80,6 +81,7 @@ impl Call {
             Self::FirstGlyph => return link.call(to, TEXT, "GetStringAtOffset", &(0, 0u32)),
             Self::Selected => return link.call(to, SELECTION, "GetSelectedChild", &0),
             Self::ScrollTo => return link.call(to, COMPONENT, "ScrollTo", &ANYWHERE),
+            Self::Parent => (ACCESSIBLE, "Parent"),
             Self::Name => (ACCESSIBLE, "Name"),
             Self::Description => (ACCESSIBLE, "Description"),
             Self::ChildCount => (ACCESSIBLE, "ChildCount"),
@@ -166,6 +168,10 @@ impl Answer {
 
     pub fn object(&self, beside: &Object) -> Option<Object> {
         read!(self, |reference: Reference| object(&reference, beside))
+    }
+
+    pub fn parent(&self, beside: &Object) -> Option<Object> {
+        read!(self, |parent: zbus::as_variant::Deserialize<Reference>| object(&parent.0, beside))
     }
 
     pub fn objects(&self, beside: &Object) -> Option<Vec<Object>> {

@@ -11,7 +11,7 @@ use super::{
     outline::is_empty,
     refs::Refs,
     roles,
-    snapshot::{Sight, Snapshot},
+    snapshot::{Control, Sight, Snapshot},
 };
 use crate::names;
 
@@ -96,8 +96,17 @@ impl Finder<'_> {
     }
 
     /// The one control that the target means, if there is any.
-    pub fn one(&mut self, target: &str, window: Option<WindowId>) -> Result<Option<usize>> {
-        let found = self.matches(target, window)?;
+    /// Among several, one that `fits` what is to be done with it is meant.
+    pub fn one(
+        &mut self,
+        target: &str,
+        window: Option<WindowId>,
+        fits: impl Fn(&Control) -> bool,
+    ) -> Result<Option<usize>> {
+        let mut found = self.matches(target, window)?;
+        if found.iter().any(|&index| fits(&self.snapshot[index])) {
+            found.retain(|&index| fits(&self.snapshot[index]));
+        }
         self.only(target, &found)
     }
 

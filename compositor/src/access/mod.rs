@@ -101,7 +101,10 @@ impl Access {
 
 impl Bus {
     pub fn read(&self, stage: Stage, scope: Scope, deadline: Instant) -> Result<Snapshot> {
-        self.with_reader(|reader| reader.read(stage, scope, &self.0.status.lately_shown(), deadline))
+        let mut snapshot =
+            self.with_reader(|reader| reader.read(stage, scope, &self.0.status.lately_shown(), deadline))?;
+        self.0.status.stamp_generations(&mut snapshot.controls);
+        Ok(snapshot)
     }
 
     pub fn ask(&self, calls: &[(Object, Coordinates, Call)], deadline: Instant) -> Result<Vec<Answer>> {

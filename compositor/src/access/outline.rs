@@ -111,6 +111,9 @@ impl Outline<'_> {
     fn fill(&mut self, node: &mut Node, index: usize, depth: usize) {
         let snapshot = self.snapshot;
         node.cut |= snapshot[index].cut;
+        node.out_of_view += snapshot[index]
+            .unlisted
+            .saturating_sub(snapshot[index].children.iter().filter(|&&child| snapshot[child].read).count());
         if depth >= MAX_DEPTH {
             node.cut |= !snapshot[index].children.is_empty();
             return;
@@ -150,7 +153,8 @@ impl Outline<'_> {
                 false
             }
             _ if within.role == "combobox" && !control.place.in_popup && !self.query.all => false,
-            "text" | "img" | GENERIC if control.name == within.name && within.role != "window" => false,
+            "text" | "img" if control.name == within.name && within.role != "window" => false,
+            GENERIC if control.name == within.name && !is_blank => false,
             "text" if control.children.iter().any(|&field| self.snapshot[field].name == control.name) => false,
             "text" if roles::is_item(&within.role) && within.name.contains(&control.name) => false,
             GENERIC if is_blank => scrolls() && !matches!(within.role.as_str(), "document" | "list" | "menu" | GENERIC),

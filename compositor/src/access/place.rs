@@ -87,6 +87,15 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
             .is_some_and(|outer| f64::from(bounds.width) > f64::from(outer.width) * (1.0 + stage.scale) / 2.0);
         return if is_real { Place { factor: usual.factor / stage.scale, ..usual } } else { usual };
     }
+    // Until its first click, LibreOffice leaves the menu bar above its content out of every position.
+    let area = stage.surfaces[usual.surface].geometry.scaled(stage.scale);
+    if (child.toolkit, child.role) == (Toolkit::Atk, Role::RootPane) && (bounds.x, bounds.width) == (area.x, area.width)
+    {
+        return Place {
+            offset: (usual.offset.0, usual.offset.1.saturating_add(area.bottom().saturating_sub(bounds.bottom()))),
+            ..usual
+        };
+    }
     let may_be_popup =
         matches!(child.role, Role::PopupMenu | Role::Menu | Role::List | Role::ToolTip | Role::Window | Role::Alert)
             || (child.toolkit == Toolkit::Gtk4 && child.role == Role::Filler)
@@ -127,6 +136,17 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
             return place;
         }
     }
+    // Firefox draws some of its menus in a subsurface of the window. They hang from what has no box of its own.
+    if (child.toolkit, child.role) == (Toolkit::Gecko, Role::Menu)
+        && (parent.parent.is_none() || parent.role == Role::ComboBox && parent.bounds().is_none())
+    {
+        return Place {
+            clip: bounds.intersection(usual.clip).unwrap_or_default(),
+            scrolls: true,
+            in_popup: true,
+            ..usual
+        };
+    }
     // A menu that is drawn within the window is still not bound by the item that opened it.
     if child.role == Role::PopupMenu { Place { clip: stage.area(usual.surface), ..usual } } else { usual }
 }
@@ -135,15 +155,6 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
 pub fn coordinates_within(stage: &Stage, parent: &Control) -> Coordinates {
     let is_submenu = (parent.toolkit, parent.role) == (Toolkit::Atk, Role::Menu) && !parent.is_whole_popup(stage);
     if is_submenu { Coordinates::Window } else { parent.coordinates }
-}
-
-/// GTK 4.8 leaves the last box on a page or a row that it no longer draws.
-pub fn may_be_undrawn(parent: &Control, child: &Control) -> bool {
-    let is_page = parent.parent.is_some() && parent.extents.width < 0;
-    child.toolkit == Toolkit::Gtk4
-        && child.sight == Sight::Shown
-        && child.is_enabled()
-        && (is_page || child.role == Role::ListItem)
 }
 
 impl Control {
@@ -180,6 +191,10 @@ pub fn sight_of_unshown(parent: &Control, child: &Control) -> Sight {
 }
 
 pub fn sight(parent: &Control, child: &Control) -> Sight {
+    // LibreOffice publishes its own menu bar beside GTK's, which is the one that is drawn.
+    if (child.toolkit, parent.role, child.role) == (Toolkit::Atk, Role::RootPane, Role::MenuBar) {
+        return Sight::Hidden;
+    }
     // GTK 3 takes a viewport that has been scrolled to be out of view itself.
     if (parent.role, child.role) == (Role::ScrollPane, Role::Viewport) {
         return parent.sight;

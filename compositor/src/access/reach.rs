@@ -54,7 +54,8 @@ impl Snapshot {
         let control = &self[index];
         let has_focus = || self.descendants(index).any(|inner| self[inner].states.has(State::Focused));
         match (control.toolkit, control.role) {
-            _ if control.place.in_popup => None,
+            // Firefox's menus take no grab.
+            _ if control.place.in_popup => (control.aria == "menu").then_some(Blocker::Menu),
             _ if control.states.has(State::Modal) => Some(Blocker::Modal(index)),
             (Toolkit::Qt, Role::PopupMenu) => Some(Blocker::Menu),
             (Toolkit::Qt, Role::Dialog) if has_focus() => Some(Blocker::Dialog(index)),

@@ -7,7 +7,7 @@ use atspi::State;
 
 use super::{
     roles,
-    snapshot::{Object, Snapshot},
+    snapshot::{Control, Object, Sight, Snapshot},
     toolkit::Toolkit,
 };
 
@@ -25,6 +25,14 @@ enum Identity {
 struct Entry {
     number: u64,
     seen: u64,
+    /// Unknown while the control has only been seen hidden, since its first showing starts one.
+    generation: Option<u32>,
+}
+
+impl Entry {
+    fn is_for(&self, control: &Control) -> bool {
+        self.generation.is_none_or(|generation| generation == control.generation)
+    }
 }
 
 #[derive(Default)]
@@ -58,10 +66,15 @@ impl Refs {
             let median = *times.select_nth_unstable(MAX_REFS / 2).1;
             self.entries.retain(|_, entry| entry.seen >= median);
         }
-        let entry = self.entries.entry(identity(snapshot, index)).or_insert_with(|| {
+        let (control, blank) = (&snapshot[index], || Entry { number: 0, seen: 0, generation: None });
+        let entry = self.entries.entry(identity(snapshot, index)).or_insert_with(blank);
+        if entry.number == 0 || !entry.is_for(control) {
             self.issued += 1;
-            Entry { number: self.issued, seen: 0 }
-        });
+            *entry = Entry { number: self.issued, ..blank() };
+        }
+        if control.sight != Sight::Hidden {
+            entry.generation = control.parent.map(|_| control.generation);
+        }
         entry.seen = self.clock;
         entry.number
     }
@@ -76,9 +89,11 @@ impl Refs {
     }
 
     pub fn find(&self, snapshot: &Snapshot, number: u64) -> Option<usize> {
-        snapshot
-            .all()
-            .find(|&index| self.entries.get(&identity(snapshot, index)).is_some_and(|entry| entry.number == number))
+        snapshot.all().find(|&index| {
+            self.entries
+                .get(&identity(snapshot, index))
+                .is_some_and(|entry| entry.number == number && entry.is_for(&snapshot[index]))
+        })
     }
 
     pub fn was_issued(&self, number: u64) -> bool {

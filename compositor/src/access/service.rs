@@ -20,7 +20,7 @@ use zbus::{
 use super::{
     calls::{Answer, Call, ROOT},
     link::{Address, DAEMON, Link, answers},
-    snapshot::Object,
+    snapshot::{Control, Object},
     toolkit::Toolkit,
 };
 
@@ -51,13 +51,30 @@ pub struct Status {
     pub events: AtomicU64,
     /// The objects that have appeared last, oldest first.
     shown: Mutex<VecDeque<Object>>,
+    lives: Mutex<HashMap<Object, Life>>,
+}
+
+/// Qt 5 gives its newest widget's path to the next one if that widget is destroyed, and says
+/// nothing. But the next one then appears without having been hidden.
+#[derive(Default)]
+struct Life {
+    hidden: bool,
+    generation: u32,
 }
 
 const REMEMBERED: usize = 64;
+const MAX_LIVES: usize = 100_000;
 
 impl Status {
     pub fn lately_shown(&self) -> Vec<Object> {
         self.shown.lock().map(|shown| shown.iter().cloned().collect()).unwrap_or_default()
+    }
+
+    pub fn stamp_generations(&self, controls: &mut [Control]) {
+        let Ok(lives) = self.lives.lock() else { return };
+        for control in controls.iter_mut().filter(|control| control.toolkit == Toolkit::Qt) {
+            control.generation = lives.get(&control.object).map_or(0, |life| life.generation);
+        }
     }
 
     fn note(&self, event: &Message, header: &Header) -> Option<()> {
@@ -66,6 +83,13 @@ impl Status {
         let body = event.body();
         let ("showing", on) = body.deserialize_ignore_signature::<(&str, i32)>().ok()? else { return None };
         let object = Object { bus: header.sender()?.as_str().into(), path: header.path()?.as_str().into() };
+        let mut lives = self.lives.lock().ok()?;
+        if lives.len() >= MAX_LIVES {
+            lives.clear();
+        }
+        let life = lives.entry(object.clone()).or_default();
+        life.generation = life.generation.wrapping_add(u32::from(on != 0 && !life.hidden));
+        life.hidden = on == 0;
         let mut shown = self.shown.lock().ok()?;
         shown.retain(|other| *other != object);
         shown.extend((on != 0).then_some(object));

@@ -101,6 +101,8 @@ impl Place {
 pub struct Control {
     /// A window that publishes nothing has the default.
     pub object: Object,
+    /// Changes when the path comes to mean another object.
+    pub generation: u32,
     pub toolkit: Toolkit,
     pub coordinates: Coordinates,
     pub parent: Option<usize>,
@@ -120,12 +122,15 @@ pub struct Control {
     pub read: bool,
     /// Whether it has children that were not read.
     pub cut: bool,
+    /// How many children it has, if only the visible ones were looked for.
+    pub unlisted: usize,
 }
 
 impl Control {
     pub fn new(object: Object, toolkit: Toolkit, parent: Option<usize>) -> Self {
         Self {
             object,
+            generation: 0,
             toolkit,
             coordinates: toolkit.coordinates(),
             parent,
@@ -141,6 +146,7 @@ impl Control {
             sight: Sight::default(),
             read: false,
             cut: false,
+            unlisted: 0,
         }
     }
 

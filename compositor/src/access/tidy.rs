@@ -20,11 +20,11 @@ pub fn tidy(snapshot: &mut Snapshot) {
         if control.role == Role::MenuBar {
             control.name = control.name.replacen('&', "", 1);
         }
-        // GTK 4.8 gives every tab and page of a notebook this name.
-        if control.toolkit == Toolkit::Gtk4
-            && matches!(control.role, Role::PageTab | Role::Panel)
-            && control.name == "Tab"
-        {
+        if control.aria.starts_with("menuitem") && control.toolkit != Toolkit::Gecko {
+            control.name.truncate(without_shortcut(&control.name).len());
+        }
+        // GTK 4.8 gives every tab of a notebook this name.
+        if control.toolkit == Toolkit::Gtk4 && control.role == Role::PageTab && control.name == "Tab" {
             control.name.clear();
         }
     }
@@ -110,4 +110,10 @@ fn chosen_option(snapshot: &Snapshot, index: usize) -> Option<String> {
         aria if roles::is_item(aria) && part.states.has(State::Selected) => Some(part.name.clone()),
         _ => None,
     })
+}
+
+/// Qt puts a menu item's shortcut after a tab in its name, and Chromium after a space.
+fn without_shortcut(name: &str) -> &str {
+    let is_shortcut = |word: &str| ["Ctrl+", "Alt+", "Shift+"].iter().any(|modifier| word.starts_with(modifier));
+    name.split_once('\t').or(name.rsplit_once(' ').filter(|(_, last)| is_shortcut(last))).map_or(name, |(name, _)| name)
 }

@@ -34,6 +34,8 @@ pub enum Drag {
 
 /// Above what any toolkit takes as the time, and the logical distance, of a double click.
 const DOUBLE_CLICK_TIME: Duration = Duration::from_millis(520);
+/// GTK 3 allows twice its double click time for a third click.
+const TRIPLE_CLICK_TIME: Duration = Duration::from_millis(820);
 const DOUBLE_CLICK_DISTANCE: f64 = 6.0;
 
 pub(super) struct PastClick {
@@ -50,15 +52,15 @@ impl Desktop {
         let reach = DOUBLE_CLICK_DISTANCE * self.scene.output().scale();
         let is_near =
             |click: &&PastClick| f64::from(x.abs_diff(click.position.0).max(y.abs_diff(click.position.1))) < reach;
-        let last = self.devices.clicks.iter().filter(|click| click.button == button).rfind(is_near);
-        last.map(|click| click.until).filter(|&until| Instant::now() < until)
+        let near = self.devices.clicks.iter().filter(|click| click.button == button).filter(is_near);
+        near.map(|click| click.until).max().filter(|&until| Instant::now() < until)
     }
 }
 
 impl Devices {
     /// When apps will have forgotten every click so far.
     pub fn clicks_forgotten(&self) -> Option<Instant> {
-        self.clicks.last().map(|click| click.until)
+        self.clicks.iter().map(|click| click.until).max()
     }
 
     pub fn position(&self) -> Option<(i32, i32)> {
@@ -111,7 +113,9 @@ impl Desktop {
             self.focus_for_press(position);
         }
         self.devices.clicks.retain(|click| Instant::now() < click.until);
-        self.devices.clicks.push(PastClick { button, position, until: Instant::now() + DOUBLE_CLICK_TIME });
+        let is_repeat = down && self.click_merges_until(button, position).is_some();
+        let until = Instant::now() + if is_repeat { TRIPLE_CLICK_TIME } else { DOUBLE_CLICK_TIME };
+        self.devices.clicks.push(PastClick { button, position, until });
         // From linux/input-event-codes.h. Mice report back and forward as "side" and "extra".
         let button = match button {
             Button::Left => 0x110,
@@ -150,16 +154,18 @@ impl Desktop {
         }
     }
 
-    /// Turns the wheel by one notch.
-    pub(crate) fn scroll(&mut self, direction: Direction) {
+    pub(crate) fn scroll(&mut self, direction: Direction, notches: u32) {
         let (axis, sign) = match direction {
             Direction::Up => (Axis::Vertical, -1),
             Direction::Down => (Axis::Vertical, 1),
             Direction::Left => (Axis::Horizontal, -1),
             Direction::Right => (Axis::Horizontal, 1),
         };
-        let frame =
-            AxisFrame::new(now()).source(AxisSource::Wheel).value(axis, NOTCH * f64::from(sign)).v120(axis, 120 * sign);
+        let notches = sign * notches as i32;
+        let frame = AxisFrame::new(now())
+            .source(AxisSource::Wheel)
+            .value(axis, NOTCH * f64::from(notches))
+            .v120(axis, 120 * notches);
         let pointer = self.devices.pointer.clone();
         pointer.axis(self, frame);
         pointer.frame(self);

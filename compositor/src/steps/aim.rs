@@ -18,6 +18,8 @@ const STILLNESS: Duration = Duration::from_millis(700);
 /// and at most this long in all.
 const READINESS: Duration = Duration::from_secs(5);
 
+const MAX_UNREAD_LEVELS: usize = 8;
+
 pub struct Found {
     pub snapshot: Snapshot,
     pub index: usize,
@@ -71,15 +73,26 @@ impl Step {
 
     /// Looks among what is visible, and if need be among the rest.
     pub(super) async fn find(&self, target: &str, narrowing: &Narrowing, everything: bool) -> Result<Found> {
+        self.find_fitting(target, narrowing, everything, |_| true).await
+    }
+
+    pub(super) async fn find_fitting(
+        &self,
+        target: &str,
+        narrowing: &Narrowing,
+        everything: bool,
+        fits: impl Fn(&Control) -> bool,
+    ) -> Result<Found> {
         // All windows are read even so, since another may be the dialog that blocks this one.
         let window = self.window_named(narrowing.window.as_deref())?;
         let mut scope = Scope { everything, ..Scope::default() };
         loop {
             let snapshot = self.snapshot(scope).await?;
-            let found = self.with_finder(&snapshot, narrowing, |finder| match finder.one(target, window)? {
-                None if scope.everything => Err(finder.missing(target, window)),
-                found => Ok(found),
-            })?;
+            let found =
+                self.with_finder(&snapshot, narrowing, |finder| match finder.one(target, window, &fits)? {
+                    None if scope.everything => Err(finder.missing(target, window)),
+                    found => Ok(found),
+                })?;
             match found.filter(|&index| scope.everything || !snapshot.is_buried(snapshot.root_of(index))) {
                 Some(index) => return Ok(Found { snapshot, index }),
                 None => scope.everything = true,
@@ -232,7 +245,15 @@ impl Step {
             };
             return Err(all.first().and_then(|&point| obstacle(point)).unwrap_or_else(no_box));
         };
-        if let Some(page) = page
+        // Asking takes a frame, so it is left out where nothing else has a box.
+        let is_rival = |other: usize| {
+            snapshot[other].visible_part().is_some_and(|part| part.contains(first))
+                && !snapshot.is_within(index, other)
+                && !snapshot.is_within(other, index)
+        };
+        let is_inside_all =
+            snapshot.ancestors(index).all(|outer| snapshot[outer].bounds().is_none_or(|bounds| bounds.contains(first)));
+        if let Some(page) = page.filter(|&page| !is_inside_all || snapshot.descendants(page).any(is_rival))
             && let Some(other) =
                 self.found_at(snapshot, page, first).await?.and_then(|there| snapshot.intercepting(index, there))
         {
@@ -252,8 +273,17 @@ impl Step {
             self.browsers_idle().await;
         }
         let [answer] = self.ask(&snapshot[page], [Call::AtPoint(x, y)]).await?;
-        let object = answer.object(&snapshot[page].object);
-        let found = snapshot.descendants(page).find(|&index| Some(&snapshot[index].object) == object.as_ref());
+        // It may name a part that was not read, such as a button's text.
+        let (mut there, mut found) = (answer.object(&snapshot[page].object), None);
+        for _ in 0..MAX_UNREAD_LEVELS {
+            let Some(object) = there else { break };
+            found = snapshot.descendants(page).find(|&index| snapshot[index].object == object);
+            if found.is_some() {
+                break;
+            }
+            let part = Control::new(object, snapshot[page].toolkit, None);
+            there = self.ask(&part, [Call::Parent]).await?[0].parent(&part.object);
+        }
         Ok(found.filter(|&index| snapshot[index].bounds().is_some_and(|bounds| bounds.contains(point))))
     }
 }

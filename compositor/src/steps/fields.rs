@@ -31,6 +31,13 @@ const READ_BACK: Duration = Duration::from_secs(2);
 /// How many pages of a list that only publishes its visible rows are searched.
 const MAX_PAGES: usize = 200;
 
+/// How to pick an option.
+enum Choice {
+    Click(Aimed),
+    /// With the arrow keys, past this many others.
+    Keys(usize, Found),
+}
+
 impl Step {
     /// Finds a control and has it ready for a click. A label of the same name is passed over.
     async fn aim_at_field(
@@ -41,7 +48,7 @@ impl Step {
     ) -> Result<(Aimed, Found)> {
         let mut aimed = self
             .when_ready(async || {
-                let found = self.find(target, narrowing, false).await?;
+                let found = self.find_fitting(target, narrowing, false, |control| fits(control).is_ok()).await?;
                 if let Err(advice) = fits(found.control()) {
                     bail!(Usage, "{} {advice}", self.name_of(&found));
                 }
@@ -205,7 +212,17 @@ impl Step {
                 return Err(error);
             }
         };
-        let (app, point) = self.click_on(&option).await?;
+        let ((app, point), option) = match option {
+            Choice::Click(option) => (self.click_on(&option).await?, option),
+            Choice::Keys(above, found) => {
+                let app = self.keyboard_app()?;
+                for chord in ["Home"].into_iter().chain(std::iter::repeat_n("Down", above)).chain(["Return"]) {
+                    self.tap_chord(chord)?;
+                    self.delivered(&app).await?;
+                }
+                ((app, aimed.points[0]), Aimed { found: Some(found), ..aimed })
+            }
+        };
         let reply = Reply { target: self.acted(&option, point), ..self.conclude(Some(app), before).await? };
         if !is_combo {
             holder = option.found.unwrap_or(holder);
@@ -231,7 +248,7 @@ impl Step {
         let number = self.access.refs.borrow_mut().of(&holder.snapshot, holder.index);
         let snapshot = self.snapshot(Scope { everything: true, ..Scope::default() }).await?;
         let now = self.access.refs.borrow().find(&snapshot, number);
-        match options(&snapshot, now, holder.control().aria == "combobox") {
+        match options(&snapshot, now, holder.control().aria == "combobox", &holder.snapshot) {
             options if options.is_empty() => {
                 bail!(NotFound, "{} shows no options; see `screenshot`", self.name_of(holder))
             }
@@ -241,7 +258,7 @@ impl Step {
 
     /// Qt Quick and GTK 4 only have rows for the part of a list that is in view, so this pages
     /// through it, down and then up.
-    async fn aim_at_option(&self, holder: &Found, option: &str) -> Result<Aimed> {
+    async fn aim_at_option(&self, holder: &Found, option: &str) -> Result<Choice> {
         let (mut seen, mut last, mut direction) = (BTreeSet::new(), None, Direction::Down);
         for _ in 0..MAX_PAGES {
             let attempt = async || {
@@ -251,7 +268,21 @@ impl Step {
                     finder.only(option, &found)
                 })?;
                 match found {
-                    Some(index) => self.reach(Found { snapshot, index }, Intent::Press).await.map(ControlFlow::Break),
+                    // Chromium does not update the boxes in a list that drops down when it is scrolled.
+                    Some(index)
+                        if snapshot[index].place.in_popup
+                            && snapshot[index].toolkit.is_browser()
+                            && snapshot[index].is_enabled() =>
+                    {
+                        let above = options
+                            .iter()
+                            .take_while(|&&other| other != index)
+                            .filter(|&&other| snapshot[other].is_enabled());
+                        Ok(ControlFlow::Break(Choice::Keys(above.count(), Found { snapshot, index })))
+                    }
+                    Some(index) => Ok(ControlFlow::Break(Choice::Click(
+                        self.reach(Found { snapshot, index }, Intent::Press).await?,
+                    ))),
                     None => Ok(ControlFlow::Continue((snapshot, options))),
                 }
             };
@@ -276,7 +307,8 @@ impl Step {
             else {
                 break;
             };
-            let notches = (f64::from(row.place.clip.height) / snapshot.stage.scale / 80.0).max(1.0) as u32;
+            // Qt Quick 6.4 flings a list by the square of the notches, and GTK 4 keeps 200 rows.
+            let notches = if row.toolkit == Toolkit::Qt { 2 } else { 20 };
             self.wheel_in(&snapshot, list, row.place.clip, direction, notches).await?;
         }
         let similar = names::similar(&seen, option, |name| *name);
@@ -287,7 +319,7 @@ impl Step {
 }
 
 /// The options of a list, or of a combo box that is open. The latter's may be anywhere in the tree.
-fn options(snapshot: &Snapshot, holder: Option<usize>, is_combo: bool) -> Vec<usize> {
+fn options(snapshot: &Snapshot, holder: Option<usize>, is_combo: bool, before: &Snapshot) -> Vec<usize> {
     let is_option = |&index: &usize| {
         (roles::is_item(snapshot[index].aria) || snapshot[index].aria == "tab")
             && snapshot[index].sight != Sight::Hidden
@@ -300,6 +332,9 @@ fn options(snapshot: &Snapshot, holder: Option<usize>, is_combo: bool) -> Vec<us
                     && snapshot[outer].toolkit == Toolkit::Qt
             })
     };
+    let was_shown = |index: usize| {
+        before.all().any(|old| before[old].object == snapshot[index].object && before[old].sight == Sight::Shown)
+    };
     let floating: Vec<_> = snapshot.all().filter(|_| is_combo).filter(is_option).filter(in_popup).collect();
     match holder {
         _ if !floating.is_empty() => floating,
@@ -307,7 +342,9 @@ fn options(snapshot: &Snapshot, holder: Option<usize>, is_combo: bool) -> Vec<us
         // A page's own combo box opens a list beside it.
         _ => snapshot
             .all()
-            .filter(|&index| snapshot[index].aria == "listbox" && snapshot[index].sight == Sight::Shown)
+            .filter(|&index| {
+                snapshot[index].aria == "listbox" && snapshot[index].sight == Sight::Shown && !was_shown(index)
+            })
             .flat_map(|list| snapshot.descendants(list))
             .filter(is_option)
             .collect(),

@@ -50,7 +50,7 @@ pub enum Breaks {
 }
 
 impl Step {
-    fn keyboard_app(&self) -> Result<Client> {
+    pub(super) fn keyboard_app(&self) -> Result<Client> {
         self.focused_app().ok_or_else(|| self.nothing_open())
     }
 

@@ -18,6 +18,8 @@ use super::{
 };
 use crate::{
     access::Call,
+    handlers::Peer,
+    process::Process,
     scene::Kind,
     seat::{self, Switch},
 };
@@ -97,7 +99,11 @@ impl Step {
         let app = if click.stroke.up { self.carry(point).await? } else { self.point_at(point)? };
         self.hold_chord(&modifiers)?;
         if !click.stroke.up {
-            (1..click.count).for_each(|_| self.tap(click.button));
+            for _ in 1..click.count {
+                self.tap(click.button);
+                // Firefox takes presses with the same time for one.
+                self.rest_until(Instant::now() + Duration::from_millis(2)).await;
+            }
             self.desktop().set(button, true);
         }
         if click.stroke.down {
@@ -144,8 +150,14 @@ impl Step {
     }
 
     pub(super) async fn turn_wheel(&self, app: &Client, direction: Direction, notches: u32) -> Result<()> {
+        // One event can carry many notches, and Qt Quick drops all but the last of several events.
+        // But Firefox moves at most a page for each.
+        if !Peer::of(app).process.is_some_and(Process::has_helpers) {
+            self.desktop().scroll(direction, notches);
+            return Ok(());
+        }
         for notch in 1..=notches {
-            self.desktop().scroll(direction);
+            self.desktop().scroll(direction, 1);
             if notch % 100 == 0 {
                 self.delivered(app).await?;
             }
@@ -212,9 +224,8 @@ impl Step {
             let surface = self.surface_at(point).map(|surface| self.desktop().scene.layout()[surface].surface.clone());
             destination = surface.and_then(|surface| surface.client());
             for app in source.iter().chain(destination.iter().filter(|&app| Some(app) != source.as_ref())) {
-                self.digested(app).await?;
+                self.digested_motion(app).await?;
             }
-            self.browsers_idle().await;
         }
         self.holds(Instant::now() + WELCOME, || self.desktop().devices.drag != seat::Drag::Carrying { welcome: false })
             .await;

@@ -1,6 +1,6 @@
 //! Getting a snapshot of the controls that agrees with the picture.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use agentcomp_protocol::{Result, WindowId};
 use atspi::Role;
@@ -9,7 +9,6 @@ use super::Step;
 use crate::{
     access::{Answer, Call, Control, Scope, Sight, Snapshot, Stage, Surface},
     handlers::Peer,
-    process::Process,
 };
 
 /// How long one reading may take, unless the step has a timeout.
@@ -18,10 +17,7 @@ const READING: Duration = Duration::from_secs(6);
 /// The longest that a browser holds back a change to its tree.
 const BROWSER_LAG: Duration = Duration::from_millis(600);
 
-/// How long a browser has to be idle before we take it to have nothing more to say.
-const BROWSER_REST: Duration = Duration::from_millis(6);
-
-/// The same when it may be waiting for its next frame to do the work.
+/// A browser with work to do may be idle for this long, while it waits for its next frame.
 const BROWSER_FRAME: Duration = Duration::from_millis(22);
 
 impl Step {
@@ -97,30 +93,17 @@ impl Step {
                 let (x, y) = page.extents.centre();
                 self.ask(page, [Call::AtPoint(x.saturating_add((now.0 + now.1) as i32 % 64), y)]).await?;
             }
-            self.browsers_idle_for(BROWSER_FRAME).await;
+            self.browsers_idle().await;
         }
         Ok(())
     }
 
-    /// Waits until the apps that have helper processes have all been idle for a moment.
+    /// Waits until the apps that have helper processes have had a frame's time with nothing to do.
     pub(super) async fn browsers_idle(&self) {
-        self.browsers_idle_for(BROWSER_REST).await;
-    }
-
-    async fn browsers_idle_for(&self, rest: Duration) {
         let clients: Vec<_> = self.desktop().scene.windows().filter_map(|(_, window)| window.client()).collect();
-        let processes: Vec<_> = clients
-            .iter()
-            .filter_map(|client| Peer::of(client).process)
-            .filter(|process| process.has_helpers())
-            .collect();
-        let (limit, mut idle_since) = (Instant::now() + BROWSER_LAG, Instant::now());
-        while !processes.is_empty() && idle_since.elapsed() < rest && Instant::now() < limit {
-            self.rest_until(Instant::now() + BROWSER_REST / 3).await;
-            if processes.iter().copied().any(Process::is_anything_working) {
-                idle_since = Instant::now();
-            }
-        }
+        let processes =
+            clients.iter().filter_map(|client| Peer::of(client).process).filter(|process| process.has_helpers());
+        self.idle_for(&processes.collect::<Vec<_>>(), BROWSER_FRAME).await;
     }
 
     /// Makes a few calls on one control.

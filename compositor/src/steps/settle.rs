@@ -72,6 +72,26 @@ impl Step {
         self.delivered(app).await
     }
 
+    /// Waits until these processes, with their helpers, have had nothing to do for a while.
+    pub(super) async fn idle_for(&self, processes: &[Process], rest: Duration) {
+        let (limit, mut idle_since) = (Instant::now() + WATCH, Instant::now());
+        while !processes.is_empty() && idle_since.elapsed() < rest && Instant::now() < limit {
+            self.rest_until(Instant::now() + rest / 4).await;
+            if processes.iter().copied().any(Process::is_anything_working) {
+                idle_since = Instant::now();
+            }
+        }
+    }
+
+    /// Waits until the app has also had its next frame, for which toolkits hold pointer motion back.
+    pub(super) async fn digested_motion(&self, app: &Client) -> Result<()> {
+        self.digested(app).await?;
+        let process = Peer::of(app).process;
+        let rest = if process.is_some_and(Process::has_helpers) { LONG_REST / 2 } else { 2 * REST };
+        self.idle_for(process.as_slice(), rest).await;
+        Ok(())
+    }
+
     /// Ends a step that gave input to `app`: waits for it to be read and for the picture to settle.
     pub(super) async fn conclude(&self, app: Option<Client>, before: Before) -> Result<Reply> {
         if let Some(app) = &app {

@@ -260,11 +260,11 @@ impl Inbox {
                 let json = bulk::read(json, u64::MAX)?;
                 reply.tree = Some(serde_json::from_slice(&json).map_err(Error::cannot("read the tree"))?);
             }
-            Event::Picture { data, format, width, height, x, y, source_width, source_height } => {
+            Event::Picture { file, format, width, height, x, y, source_width, source_height } => {
                 let (size, source) = (Size { width, height }, Rect::new(x, y, source_width, source_height));
-                reply.picture = Some(Picture::new(bulk::read(data, u64::MAX)?, known(format)?.into(), size, source));
+                reply.picture = Some(Picture::new(bulk::read(file, u64::MAX)?, known(format)?.into(), size, source));
             }
-            Event::Text { data } => reply.text = Some(bulk::read_text(data, u64::MAX)?),
+            Event::Text { file } => reply.text = Some(bulk::read_text(file, u64::MAX)?),
             Event::News { kind, id, detail } => self.news.push(News { kind: known(kind)?.into(), id, detail }),
         }
         Ok(())

@@ -14,7 +14,7 @@ use std::{
     time::Instant,
 };
 
-use agentcomp_tests::{Desk, Probe, Toolkit, binary};
+use agentcomp_tests::{Desk, Probe, Toolkit, matrix_folder};
 
 type Case = (&'static str, fn(&Probe));
 
@@ -63,7 +63,7 @@ const CASES: &[Case] = cases![
 fn run(toolkit: Toolkit, scale: f64) {
     let wanted = env::var("MATRIX_CASE").unwrap_or_default();
     let (size, scale) = (format!("{}x{}", 1000.0 * scale, 700.0 * scale), scale.to_string());
-    let folder = binary().ancestors().nth(2).unwrap().join("matrix");
+    let folder = matrix_folder();
     fs::create_dir_all(&folder).unwrap();
     let (mut cases, mut results) = (CASES.iter().filter(|case| case.0.contains(&wanted)).peekable(), String::new());
     // After a failure, the rest get a fresh app. Many failures have one cause.

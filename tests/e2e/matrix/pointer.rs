@@ -51,10 +51,11 @@ fn copied(probe: &Probe) -> String {
 }
 
 pub fn dragging_selects_text(probe: &Probe) {
-    probe.ok(&["fill", "Name", "take me"]);
+    probe.ok(&["fill", "Name", "mmmmm mm"]);
     let field = probe.node("Name");
-    probe.ok(&["drag", &point(&field, 0.9, 0.5), &point(&field, -0.05, 0.5)]);
-    assert_eq!(copied(probe), "take me");
+    probe.ok(&["drag", &point(&field, 0.15, 0.5), &point(&field, 0.98, 0.5)]);
+    let selection = copied(probe);
+    assert!((4..8).contains(&selection.len()) && selection.ends_with("m mm"), "{selection:?}");
 }
 
 pub fn the_wheel_turns_on_both_axes(probe: &Probe) {

@@ -40,6 +40,7 @@ impl Walk<'_> {
         }
         table.cut = self.scope.everything || !by_points;
         if by_points {
+            table.unlisted = usize::try_from(count).ok().filter(|&count| count < MAX_OBJECTS).unwrap_or(0);
             self.progress[index].probed = true;
             self.try_start(index, 0);
         } else {

@@ -6,6 +6,7 @@
 
 mod grid;
 mod tops;
+mod undrawn;
 mod values;
 
 use std::{collections::HashSet, io, time::Instant};
@@ -46,7 +47,6 @@ pub(super) enum Purpose {
     Tops,
     Glance,
     Basics,
-    Drawn,
     Family,
     Value,
     /// The name of the control's label, or of its selected option.
@@ -91,6 +91,7 @@ impl<'a> Walk<'a> {
         self.ask_headers();
         self.drain(deadline)?;
         self.adopt_strays(apps, strays, deadline)?;
+        self.drop_undrawn(deadline)?;
         self.snapshot.exhausted |= !self.pipeline.abandon().is_empty();
         for index in (0..self.progress.len()).filter(|&index| self.progress[index].probed) {
             let mut children = std::mem::take(&mut self.snapshot.controls[index].children);
@@ -107,7 +108,7 @@ impl<'a> Walk<'a> {
                 Purpose::Tops => {}
                 Purpose::Glance => self.glanced(index, call, &answer),
                 Purpose::Basics => self.note_basic(index, call, &answer),
-                Purpose::Drawn => self.note_drawn(index, &answer),
+
                 Purpose::Family => self.note_family(index, call, &answer),
                 Purpose::Probe(heading) => self.note_probe(index, heading, &answer),
                 Purpose::Value | Purpose::LabelName | Purpose::OptionName => {
@@ -147,7 +148,12 @@ impl<'a> Walk<'a> {
     fn add_children(&mut self, parent: usize, objects: Vec<Object>) {
         let toolkit = self.snapshot[parent].toolkit;
         let first = match toolkit.hides_by_clipping() && objects.len() >= MANY_SIBLINGS {
-            _ if self.scope.everything || self.snapshot[parent].role == Role::ScrollPane => None,
+            _ if self.scope.everything
+                || self.progress[parent].probed
+                || self.snapshot[parent].role == Role::ScrollPane =>
+            {
+                None
+            }
             true => Some(Call::Extents),
             false => toolkit.sets_showing().then_some(Call::States),
         };
@@ -220,29 +226,6 @@ impl<'a> Walk<'a> {
         self.snapshot.controls[index].place =
             place::of_child(&self.snapshot.stage, &self.snapshot[parent], &self.snapshot[index]);
         self.snapshot.controls[index].sight = place::sight(&self.snapshot[parent], &self.snapshot[index]);
-        match self.snapshot[index]
-            .bounds()
-            .filter(|_| place::may_be_undrawn(&self.snapshot[parent], &self.snapshot[index]))
-        {
-            Some(_) => {
-                let (x, y) = self.snapshot[index].extents.centre();
-                self.ask(index, Call::AtPoint(x, y), Purpose::Drawn);
-            }
-            None => self.descend_if_wanted(index),
-        }
-    }
-
-    /// A control that finds nothing at its own centre, not even itself, is not drawn.
-    fn note_drawn(&mut self, index: usize, answer: &Answer) {
-        let control = &mut self.snapshot.controls[index];
-        if answer.object(&control.object).is_none() {
-            control.sight = if control.role == Role::ListItem { Sight::ScrolledAway } else { Sight::Hidden };
-            control.extents = Rect::default();
-        }
-        self.descend_if_wanted(index);
-    }
-
-    fn descend_if_wanted(&mut self, index: usize) {
         if self.scope.everything || self.snapshot[index].sight == Sight::Shown {
             self.descend(index);
         }

@@ -1,0 +1,24 @@
+//! Prints the results that the toolkit matrix left in `target/matrix`, as the docs' table.
+
+use std::fs;
+
+use agentcomp_tests::{Toolkit, matrix_folder};
+
+const SCALES: [&str; 3] = ["1", "1.5", "2"];
+
+fn main() {
+    let read = |toolkit: Toolkit, scale| {
+        fs::read_to_string(matrix_folder().join(format!("{toolkit:?}-{scale}.txt"))).unwrap_or_default()
+    };
+    let results = Toolkit::ALL.map(|toolkit| SCALES.map(|scale| read(toolkit, scale)));
+    println!("| case | {} |", Toolkit::ALL.map(|toolkit| format!("{toolkit:?}")).join(" | "));
+    println!("|{}", " --- |".repeat(Toolkit::ALL.len() + 1));
+    let longest = results.iter().flatten().max_by_key(|run| run.lines().count()).unwrap();
+    for case in longest.lines().filter_map(|line| line.split(' ').next()) {
+        let mark = |run: &String| {
+            if run.lines().any(|line| line.starts_with(&format!("{case} passed"))) { '✓' } else { '✗' }
+        };
+        let cells = results.each_ref().map(|runs| runs.iter().map(mark).collect::<String>());
+        println!("| {} | {} |", case.replace('_', " "), cells.join(" | "));
+    }
+}

@@ -1,0 +1,55 @@
+//! What one of the apps in `tests/apps` reports.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader},
+    sync::mpsc::{Receiver, channel},
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+
+use crate::{DEADLINE, Desk};
+
+pub struct Events {
+    /// The FIFO for the app's `PROBE_LOG`.
+    pub path: String,
+    events: Receiver<(String, Value)>,
+}
+
+impl Events {
+    pub fn new(desk: &Desk) -> Self {
+        let (path, (sender, events)) = (desk.fifo("events"), channel());
+        let fifo = path.clone();
+        thread::spawn(move || {
+            let lines = BufReader::new(File::open(fifo).unwrap()).lines().map_while(Result::ok);
+            lines.map(|line| serde_json::from_str(&line).unwrap()).try_for_each(|event| sender.send(event))
+        });
+        Self { path, events }
+    }
+
+    fn take(&self, kind: &str, limit: Duration) -> Result<Vec<(String, Value)>, Vec<(String, Value)>> {
+        let (deadline, mut seen) = (Instant::now() + limit, vec![]);
+        while seen.last().is_none_or(|(last, _): &(String, Value)| last != kind) {
+            match self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+                Ok(event) => seen.push(event),
+                Err(_) => return Err(seen),
+            }
+        }
+        Ok(seen)
+    }
+
+    /// The events up to and including the next of this kind.
+    #[track_caller]
+    pub fn until(&self, kind: &str) -> Vec<(String, Value)> {
+        match self.take(kind, DEADLINE / 3) {
+            Ok(seen) => seen,
+            Err(seen) => panic!("the app reported no {kind:?}, only {seen:?}"),
+        }
+    }
+
+    pub fn arrives(&self, kind: &str, limit: Duration) -> bool {
+        self.take(kind, limit).is_ok()
+    }
+}
