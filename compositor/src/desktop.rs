@@ -2,7 +2,7 @@
 
 use std::{io, os::unix::net::UnixStream, sync::Arc, time::Instant};
 
-use agentcomp_protocol::{Error, Result, Size};
+use agentcomp_protocol::{Error, Result, Size, action::Button};
 use smithay::reexports::wayland_server::{Client, Display, DisplayHandle};
 
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     globals::Protocols,
     handlers::{Clipboard, Peer, TextInputs},
     scene::{FrameClock, Scene},
-    seat::Devices,
+    seat::{Devices, Switch},
 };
 
 /// How much may wait for an app that does not read, before it is disconnected.
@@ -52,6 +52,17 @@ impl Desktop {
     pub fn connect(&mut self, stream: UnixStream) -> io::Result<Client> {
         let peer = Peer::new(&stream);
         self.display.insert_client(stream, Arc::new(peer))
+    }
+
+    /// Puts the window with this surface at a logical position.
+    pub fn move_window(&mut self, client: &Client, surface: u32, position: (i32, i32)) {
+        if let Ok(surface) = client.object_from_protocol_id(&self.display, surface) {
+            self.scene.put(&surface, None, Some(position));
+        }
+    }
+
+    pub fn set_button(&mut self, button: Button, down: bool) {
+        self.set(Switch::Button(button), down);
     }
 
     /// Draws the conclusions from what apps and steps have done, and sends them out.

@@ -38,7 +38,16 @@ pub struct Session {
     events: EventLoop<'static, ()>,
     context: Rc<Context>,
     control: Rc<RefCell<Control>>,
-    folder: Lease,
+    folder: Folder,
+}
+
+/// The session's folder in the runtime folder. It goes before its name is free again.
+struct Folder(Lease);
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(self.0.path());
+    }
 }
 
 impl Session {
@@ -55,25 +64,15 @@ impl Session {
         let Some(folder) = Lease::claim(&path).map_err(Error::cannot(format_args!("make {}", path.display())))? else {
             return Ok(None);
         };
-        let parts = Self::assemble(name, settings, size, scale, &folder);
-        if parts.is_err() {
-            let _ = fs::remove_dir_all(path);
-        }
-        parts.map(|(events, context, control)| Some(Self { events, context, control, folder }))
+        Self::assemble(name, settings, size, scale, Folder(folder)).map(Some)
     }
 
-    fn assemble(
-        name: &str,
-        settings: Settings,
-        size: Size,
-        scale: f64,
-        folder: &Lease,
-    ) -> Result<(EventLoop<'static, ()>, Rc<Context>, Rc<RefCell<Control>>)> {
-        let app_socket = listen(folder, apps::WAYLAND_SOCKET)?;
-        let bus_socket = listen(folder, apps::BUS_SOCKET)?;
-        let control_socket = listen(folder, runtime::CONTROL_SOCKET)?;
+    fn assemble(name: &str, settings: Settings, size: Size, scale: f64, folder: Folder) -> Result<Self> {
+        let app_socket = listen(&folder.0, apps::WAYLAND_SOCKET)?;
+        let bus_socket = listen(&folder.0, apps::BUS_SOCKET)?;
+        let control_socket = listen(&folder.0, runtime::CONTROL_SOCKET)?;
         // Bubblewrap sets up while the keymap compiles.
-        let mut apps = Apps::start(name, &settings, folder.path(), bus_socket)?;
+        let mut apps = Apps::start(name, &settings, folder.0.path(), bus_socket)?;
         let (desktop, mut server) = Desktop::new(size, scale, settings.layer_shell)?;
         let reports = apps.wait_ready()?;
         // Every buffer pool of every app is an fd of ours. The apps keep the usual limit.
@@ -88,7 +87,7 @@ impl Session {
             settings,
             desktop: RefCell::new(desktop),
             apps: RefCell::new(apps),
-            access: Access::new(runtime::socket_path(folder.as_fd(), apps::BUS_SOCKET), waker.clone()),
+            access: Access::new(runtime::socket_path(folder.0.as_fd(), apps::BUS_SOCKET), waker.clone()),
             queue: Queue::default(),
             events: handle.clone(),
             waker,
@@ -117,7 +116,7 @@ impl Session {
         on_connection(&handle, control_socket, move |stream| shared.borrow_mut().connect(stream))?;
         let shared = control.clone();
         on_readable(&handle, poll_fd(&display)?, move |_| display.dispatch_clients(&mut shared.borrow_mut()).is_ok())?;
-        Ok((events, context, control))
+        Ok(Self { events, context, control, folder })
     }
 
     /// Serves until the session is stopped, and leaves nothing behind but documents.
@@ -134,7 +133,7 @@ impl Session {
         }
         self.control.borrow_mut().interrupt();
         let kept = context.apps.borrow_mut().end();
-        let _ = fs::remove_dir_all(self.folder.path());
+        drop(self.folder);
         self.control.borrow_mut().farewell(&kept.map(|kept| kept.map(|path| path.to_string_lossy().into())));
         served.map_err(Error::cannot("run the event loop"))
     }

@@ -25,7 +25,9 @@ def photograph(seed):
     dice = random.Random(seed)
 
     def noise(width, height):
-        return G.QImage(dice.randbytes(width * height * 3), width, height, width * 3, G.QImage.Format.Format_RGB888).copy()
+        return G.QImage(
+            dice.randbytes(width * height * 3), width, height, width * 3, G.QImage.Format.Format_RGB888
+        ).copy()
 
     image = G.QImage(1920, 1080, G.QImage.Format.Format_RGB32)
     with G.QPainter(image) as painter:

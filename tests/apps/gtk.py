@@ -136,14 +136,18 @@ def fruit_list():
         store.append([label])
     view = Gtk.TreeView(model=store, headers_visible=False)
     view.append_column(Gtk.TreeViewColumn("Kind", Gtk.CellRendererText(), text=0))
-    view.get_selection().connect("changed", lambda s: s.get_selected()[1] and log("fruit", store[s.get_selected()[1]][0]))
+    view.get_selection().connect(
+        "changed", lambda s: s.get_selected()[1] and log("fruit", store[s.get_selected()[1]][0])
+    )
     return view
 
 
 def drag_and_drop():
     if FOUR:
         control(source, Gtk.DragSource, {"prepare": lambda *_: Gdk.ContentProvider.new_for_value("parcel")})
-        control(target, Gtk.DropTarget, {"drop": lambda _, text, *at: log("drop", text) or True}, str, Gdk.DragAction.COPY)
+        control(
+            target, Gtk.DropTarget, {"drop": lambda _, text, *at: log("drop", text) or True}, str, Gdk.DragAction.COPY
+        )
         return
     source.drag_source_set(Gdk.ModifierType.BUTTON1_MASK, [], Gdk.DragAction.COPY)
     source.drag_source_add_text_targets()

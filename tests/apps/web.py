@@ -49,7 +49,12 @@ threading.Thread(target=server.serve_forever, daemon=True).start()
 url, profile = f"http://127.0.0.1:{server.server_port}/", tempfile.mkdtemp()
 if sys.argv[1] == "chromium":
     platform = "x11" if "DISPLAY" in os.environ else "wayland"
-    flags = [f"--ozone-platform={platform}", "--force-renderer-accessibility", "--no-first-run", "--password-store=basic"]
+    flags = [
+        f"--ozone-platform={platform}",
+        "--force-renderer-accessibility",
+        "--no-first-run",
+        "--password-store=basic",
+    ]
     command = ["chromium", *flags, f"--user-data-dir={profile}", url]
 else:
     lines = (f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in FIREFOX_PREFERENCES.items())

@@ -1,6 +1,7 @@
 //! End-to-end tests: the built binary, real apps, and what those apps received.
 
 mod batches;
+mod conformance;
 mod errors;
 mod matrix;
 mod pictures;

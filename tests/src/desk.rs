@@ -96,7 +96,7 @@ impl Desk {
     pub fn offline(&self, program: &str) -> Command {
         let mut command = self.program("bwrap");
         command.args(
-            "--dev-bind / / --proc /proc --unshare-user --uid 1000 --unshare-net --unshare-pid --die-with-parent"
+            "--dev-bind / / --proc /proc --unshare-user --uid 1000 --gid 1000 --unshare-net --unshare-pid --die-with-parent"
                 .split(' '),
         );
         command.arg(program);

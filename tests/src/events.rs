@@ -12,10 +12,13 @@ use serde_json::Value;
 
 use crate::{DEADLINE, Desk};
 
+/// A kind and a value.
+type Event = (String, Value);
+
 pub struct Events {
     /// The FIFO for the app's `PROBE_LOG`.
     pub path: String,
-    events: Receiver<(String, Value)>,
+    events: Receiver<Event>,
 }
 
 impl Events {
@@ -29,9 +32,9 @@ impl Events {
         Self { path, events }
     }
 
-    fn take(&self, kind: &str, limit: Duration) -> Result<Vec<(String, Value)>, Vec<(String, Value)>> {
+    fn take(&self, kind: &str, limit: Duration) -> Result<Vec<Event>, Vec<Event>> {
         let (deadline, mut seen) = (Instant::now() + limit, vec![]);
-        while seen.last().is_none_or(|(last, _): &(String, Value)| last != kind) {
+        while seen.last().is_none_or(|(last, _): &Event| last != kind) {
             match self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(event) => seen.push(event),
                 Err(_) => return Err(seen),
@@ -42,7 +45,7 @@ impl Events {
 
     /// The events up to and including the next of this kind.
     #[track_caller]
-    pub fn until(&self, kind: &str) -> Vec<(String, Value)> {
+    pub fn until(&self, kind: &str) -> Vec<Event> {
         match self.take(kind, DEADLINE / 3) {
             Ok(seen) => seen,
             Err(seen) => panic!("the app reported no {kind:?}, only {seen:?}"),

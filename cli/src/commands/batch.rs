@@ -55,7 +55,10 @@ fn parse(text: &str) -> Result<Vec<Entry>> {
         Ok(step) if step.prints_picture() => {
             bail!(Usage, "{place}: in a batch, a picture needs a file; nothing was done")
         }
-        Ok(step) => Ok(entries.push((place, step))),
+        Ok(step) => {
+            entries.push((place, step));
+            Ok(())
+        }
         Err(error) => Err(error.kind.error(format!("{place}: {error}; nothing was done"))),
     };
     if text.trim_start().starts_with('[') {

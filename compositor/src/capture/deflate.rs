@@ -8,15 +8,15 @@ const END_OF_BLOCK: usize = 256;
 const DISTANCES: usize = 286;
 const SYMBOLS: usize = DISTANCES + 30;
 
+/// So many literal bytes, and then a copy so many times.
 #[derive(Clone, Copy)]
-enum Token {
-    /// So many of the next bytes of `Block::literals`.
-    Literals(u32),
-    Copy {
-        length: Coded,
-        distance: Coded,
-        times: u16,
-    },
+struct Token {
+    literals: u32,
+    /// How many bytes the copies make in all.
+    copied: u32,
+    length: Coded,
+    distance: Coded,
+    times: u16,
 }
 
 /// A symbol, and the bits that follow it.
@@ -40,125 +40,104 @@ impl Coded {
     }
 }
 
+/// The copies within some data. All that they do not cover is literal.
 #[derive(Default)]
 pub struct Block {
     tokens: Vec<Token>,
-    literals: Vec<u8>,
-    /// How many of the literals have a token.
-    claimed: usize,
+    /// Where the last copy ends.
+    end: usize,
+    scratch: Vec<u8>,
 }
 
 impl Block {
     pub fn clear(&mut self) {
         self.tokens.clear();
-        self.literals.clear();
-        self.claimed = 0;
+        self.end = 0;
     }
 
-    pub fn bytes(&mut self, bytes: &[u8]) {
-        self.literals.extend_from_slice(bytes);
-    }
-
+    /// Says that the `length` bytes at `at`, at least three, repeat those `distance` before them.
     #[inline]
-    pub fn pixel(&mut self, pixel: u32) {
-        self.literals.extend_from_slice(&pixel.to_be_bytes()[1..]);
-    }
-
-    /// Repeats `length` bytes, at least three, from `distance` back.
-    #[inline]
-    pub fn copy(&mut self, length: usize, distance: usize) {
-        self.claim_literals();
+    pub fn copy(&mut self, at: usize, length: usize, distance: usize) {
         let distance = Coded::new(DISTANCES, distance - 1, 1);
-        let mut push = |length, times| self.tokens.push(Token::Copy { length: Coded::length(length), distance, times });
-        let whole = (length - 3) / MAX_LENGTH;
-        let mut rest = length - whole * MAX_LENGTH;
-        if whole > 0 {
-            push(MAX_LENGTH, whole as u16);
-        }
+        let mut literals = (at - std::mem::replace(&mut self.end, at + length)) as u32;
+        let mut push = |length: usize, times: usize| {
+            let (literals, copied) = (std::mem::take(&mut literals), (length * times) as u32);
+            self.tokens.push(Token { literals, copied, length: Coded::length(length), distance, times: times as u16 });
+        };
+        let mut rest = length;
         if rest > MAX_LENGTH {
-            push(3, 1);
-            rest -= 3;
+            let whole = (length - 3) / MAX_LENGTH;
+            push(MAX_LENGTH, whole);
+            rest -= whole * MAX_LENGTH;
+            if rest > MAX_LENGTH {
+                push(3, 1);
+                rest -= 3;
+            }
         }
         push(rest, 1);
     }
 
-    /// Adds bytes in which only long runs of zeros are worth a copy.
-    pub fn runs(&mut self, mut bytes: &[u8]) {
-        while let Some(start) = bytes.as_chunks::<16>().0.iter().position(|chunk| *chunk == [0; 16]) {
-            let (literals, rest) = bytes.split_at(16 * start + 1);
-            let zeros = rest.iter().take_while(|&&byte| byte == 0).count();
-            self.bytes(literals);
-            self.copy(zeros, 1);
-            bytes = &rest[zeros..];
-        }
-        self.bytes(bytes);
-    }
-
-    #[inline]
-    fn claim_literals(&mut self) {
-        if self.literals.len() > self.claimed {
-            self.tokens.push(Token::Literals((self.literals.len() - self.claimed) as u32));
-            self.claimed = self.literals.len();
+    /// Finds the copies in data where only long runs of zeros are worth one.
+    pub fn runs(&mut self, data: &[u8]) {
+        while let Some(skipped) = data[self.end..].as_chunks::<16>().0.iter().position(|chunk| *chunk == [0; 16]) {
+            let at = self.end + 16 * skipped + 1;
+            self.copy(at, data[at..].iter().take_while(|&&byte| byte == 0).count(), 1);
         }
     }
 
-    fn counts(&self) -> [u32; SYMBOLS] {
-        // Several tables, so that equal bytes in a row do not wait for each other's increment.
-        let mut tables = [[0; 256]; 4];
-        let (groups, rest) = self.literals.as_chunks::<4>();
-        for group in groups {
-            (0..4).for_each(|i| tables[i][usize::from(group[i])] += 1);
-        }
-        rest.iter().for_each(|&byte| tables[0][usize::from(byte)] += 1);
-        let mut counts = std::array::from_fn(|symbol| tables.iter().filter_map(|table| table.get(symbol)).sum());
-        let table: &mut [u32; SYMBOLS] = &mut counts;
-        for token in &self.tokens {
-            if let Token::Copy { length, distance, times } = *token {
-                table[usize::from(length.symbol)] += u32::from(times);
-                table[usize::from(distance.symbol)] += u32::from(times);
+    /// Estimates the literals' counts from a sample, and gives every byte a code.
+    fn counts(&self, data: &[u8]) -> [u32; SYMBOLS] {
+        const SAMPLING: usize = 8;
+        let (mut counts, mut at) = ([0; SYMBOLS], 0);
+        counts[..=END_OF_BLOCK].fill(1);
+        let sample = |literals: &[u8], counts: &mut [u32; SYMBOLS]| {
+            literals.iter().for_each(|&byte| counts[usize::from(byte)] += SAMPLING as u32);
+        };
+        for (index, token) in self.tokens.iter().enumerate() {
+            counts[usize::from(token.length.symbol)] += u32::from(token.times);
+            counts[usize::from(token.distance.symbol)] += u32::from(token.times);
+            if index % SAMPLING == 0 {
+                sample(&data[at..][..token.literals as usize], &mut counts);
             }
+            at += (token.literals + token.copied) as usize;
         }
-        table[END_OF_BLOCK] = 1;
+        data[at..].chunks(48).step_by(SAMPLING).for_each(|literals| sample(literals, &mut counts));
         counts
     }
 
     /// The block, with codes of its own, and an empty one after it that pads it to a byte.
-    pub fn finish(&mut self) -> Vec<u8> {
-        self.claim_literals();
-        let counts = self.counts();
+    pub fn finish(&mut self, data: &[u8]) -> Vec<u8> {
+        let counts = self.counts(data);
         let mut codes = Code::table(&counts[..DISTANCES], 15);
         codes.extend(Code::table(&counts[DISTANCES..], 15));
-        let bits: usize =
-            counts.iter().zip(&codes).map(|(&count, code)| count as usize * usize::from(code.length)).sum();
-        let mut out = Bits::with_room(bits / 8 + 3 * self.tokens.len() + 2 * counts[285] as usize + 1024);
+        // No byte of the data takes more than two.
+        self.scratch.resize(self.scratch.len().max(2 * data.len() + 1024), 0);
+        let mut out = Bits { bytes: &mut self.scratch, written: 0, pending: Code::default() };
         write_header(&mut out, &codes);
 
         let bytes: &[Code; 256] = &std::array::from_fn(|byte| codes[byte]);
-        let mut literals = &self.literals[..];
-        for token in &self.tokens {
-            match *token {
-                Token::Literals(count) => {
-                    let (now, later) = literals.split_at(count as usize);
-                    let (triples, rest) = now.as_chunks::<3>();
-                    for triple in triples {
-                        let [a, b, c] = triple.map(|byte| bytes[usize::from(byte)]);
-                        out.put(a.then(b).then(c));
-                    }
-                    rest.iter().for_each(|&byte| out.put(bytes[usize::from(byte)]));
-                    literals = later;
-                }
-                Token::Copy { length, distance, times } => {
-                    let code = |c: Coded| codes[usize::from(c.symbol)].then(Code::plain(c.extra.into(), c.extra_bits));
-                    let both = code(length).then(code(distance));
-                    (0..times).for_each(|_| out.put(both));
-                }
+        let put_literals = |out: &mut Bits, literals: &[u8]| {
+            let (triples, rest) = literals.as_chunks::<3>();
+            for triple in triples {
+                let [a, b, c] = triple.map(|byte| bytes[usize::from(byte)]);
+                out.put(a.then(b).then(c));
             }
+            rest.iter().for_each(|&byte| out.put(bytes[usize::from(byte)]));
+        };
+        let mut at = 0;
+        for token in &self.tokens {
+            put_literals(&mut out, &data[at..][..token.literals as usize]);
+            let code =
+                |coded: Coded| codes[usize::from(coded.symbol)].then(Code::plain(coded.extra.into(), coded.extra_bits));
+            let both = code(token.length).then(code(token.distance));
+            (0..token.times).for_each(|_| out.put(both));
+            at += (token.literals + token.copied) as usize;
         }
+        put_literals(&mut out, &data[at..]);
         out.put(codes[END_OF_BLOCK].then(Code::plain(0, 3)));
+        let packed = [out.finish(), &[0, 0, 0xff, 0xff]].concat();
         self.clear();
-        let mut bytes = out.finish();
-        bytes.extend([0, 0, 0xff, 0xff]);
-        bytes
+        packed
     }
 }
 
@@ -248,18 +227,14 @@ fn huffman_lengths(counts: &[u32], floor: u64) -> Vec<u8> {
     lengths
 }
 
-struct Bits {
-    bytes: Vec<u8>,
+struct Bits<'a> {
+    bytes: &'a mut [u8],
     written: usize,
     /// Fewer than eight bits that are not yet a whole byte.
     pending: Code,
 }
 
-impl Bits {
-    fn with_room(bytes: usize) -> Self {
-        Self { bytes: vec![0; bytes], written: 0, pending: Code::default() }
-    }
-
+impl<'a> Bits<'a> {
     /// Takes up to 56 bits.
     #[inline]
     fn put(&mut self, code: Code) {
@@ -269,8 +244,7 @@ impl Bits {
         self.pending = Code::plain(all.bits >> (all.length & !7), all.length % 8);
     }
 
-    fn finish(mut self) -> Vec<u8> {
-        self.bytes.truncate(self.written + usize::from(self.pending.length > 0));
-        self.bytes
+    fn finish(self) -> &'a [u8] {
+        &self.bytes[..self.written + usize::from(self.pending.length > 0)]
     }
 }

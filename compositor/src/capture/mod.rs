@@ -6,6 +6,7 @@ mod draw;
 mod marks;
 mod picture;
 mod png;
+mod simd;
 
 pub use canvas::{Canvas, bands_of};
 pub use picture::Shot;

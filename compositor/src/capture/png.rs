@@ -1,7 +1,7 @@
 //! A PNG encoder for screens.
 //!
 //! Bands are compressed apart, so they can share the cores and unchanged ones cost nothing.
-//! Matches are found between whole pixels, which suits flat colour and text and is several times
+//! Matches are found between whole pixels, which suits flat colour and text and is many times
 //! faster than matching bytes. A band that turns out to be a photograph is filtered instead.
 
 use std::{
@@ -15,6 +15,7 @@ use std::{
 use super::{
     canvas::Band,
     deflate::{Block, MAX_DISTANCE},
+    simd,
 };
 
 /// One band as deflate blocks that end on a byte, with the checksum and length of what they hold.
@@ -26,6 +27,9 @@ pub struct Packed {
 }
 
 const HASH_BITS: u32 = 12;
+
+/// Fewer repeats of a pixel than this are not worth a copy.
+const SHORTEST_RUN: usize = 3;
 
 /// A thread is worth starting for this many bands.
 const BANDS_PER_THREAD: usize = 6;
@@ -89,72 +93,73 @@ struct Packer {
     block: Block,
     /// The band as PNG rows: a filter byte, and then three bytes for each pixel.
     rows: Vec<u8>,
-    /// Where a pair of pixels with each hash was last seen: the row, and the column.
+    /// For one row, a bit for each pixel that is the same as the one to its left.
+    repeats: Vec<u64>,
+    /// Where a stretch with each hash was last seen: the row, and the column.
     seen: Vec<(u16, u16)>,
 }
 
 impl Packer {
     fn pack(&mut self, pixels: &[u32], width: usize) -> Packed {
-        let stride = 1 + 3 * width;
-        self.rows.resize(pixels.len() / width * stride, 0);
+        let (stride, length) = (1 + 3 * width, pixels.len() / width * (1 + 3 * width));
+        self.rows.resize(length, 0);
         for (row, pixels) in self.rows.chunks_exact_mut(stride).zip(pixels.chunks_exact(width)) {
             row[0] = 0;
-            to_bytes(pixels, &mut row[1..]);
+            simd::to_bytes(pixels, &mut row[1..]);
         }
         if !self.match_pixels(pixels, width) {
+            self.block.clear();
             self.filter(stride);
         }
-        Packed { bytes: self.block.finish(), adler: simd_adler32::adler32(&&self.rows[..]), length: self.rows.len() }
+        Packed { bytes: self.block.finish(&self.rows), adler: simd_adler32::adler32(&&self.rows[..]), length }
     }
 
-    /// Gives up, and returns false, once too few pixels repeat.
+    /// A row is runs of one colour, with stretches of detail between them, such as a slice of a
+    /// word. A stretch is copied if it was seen before. Returns false once too few pixels repeat.
     fn match_pixels(&mut self, pixels: &[u32], width: usize) -> bool {
         let stride = 1 + 3 * width;
         self.seen.clear();
         self.seen.resize(1 << HASH_BITS, (0, 0));
         let mut literals = 0;
         for (y, row) in pixels.chunks_exact(width).enumerate() {
-            self.block.bytes(&[0]);
+            simd::find_repeats(row, &mut self.repeats);
             let mut x = 0;
             while x < width {
-                let ahead = &row[x..];
-                let (mut length, mut distance) = (0, 0);
-                if x > 0 && row[x - 1] == ahead[0] {
-                    (length, distance) = (common(&row[x - 1..], ahead), 3);
+                let at = y * stride + 1 + 3 * x;
+                let run = next_bit(&self.repeats, x, |bits, _| !bits).min(width) - x;
+                if run >= SHORTEST_RUN {
+                    self.block.copy(at, 3 * run, 3);
+                    x += run;
+                    continue;
                 }
-                let mut consider = |from_y: usize, from_x: usize, length: &mut usize| {
-                    let source = &pixels[from_y * width..][from_x..width];
-                    let back = (y * stride + 3 * x) - (from_y * stride + 3 * from_x);
-                    // Only a match that is longer than the best so far is worth measuring.
-                    if (1..=MAX_DISTANCE).contains(&back)
-                        && ahead.get(*length).is_some_and(|p| source.get(*length) == Some(p))
-                    {
-                        let found = common(source, ahead);
-                        if found > *length + 1 {
-                            (*length, distance) = (found, back);
-                        }
+                let starts_run =
+                    |bits: u64, next: u64| (1..SHORTEST_RUN).fold(bits, |all, n| all & (bits >> n | next << (64 - n)));
+                let end = next_bit(&self.repeats, x, starts_run).min(width);
+                let hash = (u64::from(row[x]) << 40 ^ u64::from(row[(x + end) / 2]) << 16 ^ (end - x) as u64)
+                    .wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                let (from_y, from_x) =
+                    std::mem::replace(&mut self.seen[(hash >> (64 - HASH_BITS)) as usize], (y as u16, x as u16));
+                let found = [(usize::from(from_y), usize::from(from_x)), (y.saturating_sub(1), x)]
+                    .into_iter()
+                    .find_map(|(from_y, from_x)| {
+                        let (back, source) =
+                            (at - (from_y * stride + 1 + 3 * from_x), &pixels[from_y * width..][from_x..width]);
+                        let is_likely = source[0] == row[x] && (1..=MAX_DISTANCE).contains(&back);
+                        Some((is_likely.then(|| simd::common(source, &row[x..]))?, back))
+                            .filter(|&(length, _)| length > 1)
+                    });
+                match found {
+                    Some((length, back)) => {
+                        self.block.copy(at, 3 * length, back);
+                        x += length;
                     }
-                };
-                if y > 0 {
-                    consider(y - 1, x, &mut length);
-                }
-                if let [first, second, ..] = *ahead {
-                    let hash = (u64::from(first) << 24 | u64::from(second)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-                        >> (64 - HASH_BITS);
-                    let (from_y, from_x) = std::mem::replace(&mut self.seen[hash as usize], (y as u16, x as u16));
-                    consider(from_y.into(), from_x.into(), &mut length);
-                }
-                if length == 0 {
-                    self.block.pixel(ahead[0]);
-                    literals += 1;
-                    x += 1;
-                } else {
-                    self.block.copy(3 * length, distance);
-                    x += length;
+                    None => {
+                        literals += end - x;
+                        x = end;
+                    }
                 }
             }
-            if y >= 2 && literals * 3 > (y + 1) * width {
-                self.block.clear();
+            if y >= 2 && literals * 2 > (y + 1) * width {
                 return false;
             }
         }
@@ -191,30 +196,17 @@ impl Packer {
     }
 }
 
-/// How many pixels two slices share at their start.
-fn common(a: &[u32], b: &[u32]) -> usize {
-    let (wide_a, wide_b) = (a.as_chunks::<8>().0, b.as_chunks::<8>().0);
-    let whole = 8 * wide_a.iter().zip(wide_b).take_while(|(a, b)| a == b).count();
-    whole + a[whole..].iter().zip(&b[whole..]).take_while(|(a, b)| a == b).count()
-}
-
-fn to_bytes(pixels: &[u32], bytes: &mut [u8]) {
-    #[inline(always)]
-    fn convert(pixels: &[u32], bytes: &mut [u8]) {
-        for (pixel, out) in pixels.iter().zip(bytes.as_chunks_mut::<3>().0) {
-            *out = [(pixel >> 16) as u8, (pixel >> 8) as u8, *pixel as u8];
+/// The first position from `start` on whose bit is set once `pick` has made each word, given the next.
+#[inline]
+fn next_bit(words: &[u64], start: usize, pick: impl Fn(u64, u64) -> u64) -> usize {
+    let mut wanted = u64::MAX << (start % 64);
+    for (index, pair) in words.windows(2).enumerate().skip(start / 64) {
+        match pick(pair[0], pair[1]) & std::mem::replace(&mut wanted, u64::MAX) {
+            0 => {}
+            bits => return 64 * index + bits.trailing_zeros() as usize,
         }
     }
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn convert_with_shuffles(pixels: &[u32], bytes: &mut [u8]) {
-            convert(pixels, bytes);
-        }
-        // SAFETY: the processor has AVX2, as just checked.
-        return unsafe { convert_with_shuffles(pixels, bytes) };
-    }
-    convert(pixels, bytes);
+    usize::MAX
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use smithay::{
     reexports::{
         wayland_protocols::xdg::shell::server::{
             xdg_popup::XdgPopup,
-            xdg_positioner::XdgPositioner,
+            xdg_positioner::{self, XdgPositioner},
             xdg_surface::{self, XdgSurface},
             xdg_toplevel::{self, XdgToplevel},
             xdg_wm_base::{self, XdgWmBase},
@@ -15,12 +15,23 @@ use smithay::{
             delegate_dispatch, delegate_global_dispatch,
             protocol::{
                 wl_buffer::WlBuffer,
+                wl_callback::WlCallback,
+                wl_compositor::WlCompositor,
+                wl_region::WlRegion,
                 wl_shm::{self, WlShm},
                 wl_shm_pool::{self, WlShmPool},
+                wl_subcompositor::WlSubcompositor,
+                wl_subsurface::{self, WlSubsurface},
+                wl_surface::WlSurface,
             },
         },
     },
     wayland::{
+        compositor::{
+            BufferAssignment, CompositorState, RegionUserData, SubsurfaceUserData, SurfaceAttributes, SurfaceData,
+            SurfaceUserData, get_role, with_states,
+        },
+        shell::xdg::{XDG_POPUP_ROLE, XDG_TOPLEVEL_ROLE},
         shell::xdg::{
             XdgPositionerUserData, XdgShellState, XdgShellSurfaceUserData, XdgSurfaceUserData, XdgWmBaseUserData,
         },
@@ -29,7 +40,7 @@ use smithay::{
 };
 
 use super::Peer;
-use crate::Desktop;
+use crate::{Desktop, scene};
 
 /// The longest side of a buffer. Pixman's coordinates end at twice this.
 const MAX_BUFFER_SIDE: i32 = 16_384;
@@ -48,12 +59,12 @@ macro_rules! guard {
                 desktop: &mut Self,
                 client: &Client,
                 resource: &$interface,
-                request: <$interface as Resource>::Request,
+                mut request: <$interface as Resource>::Request,
                 data: &$data,
                 display: &DisplayHandle,
                 init: &mut DataInit<'_, Self>,
             ) {
-                match $check(Peer::of(client), resource, &request) {
+                match $check(Peer::of(client), resource, &mut request) {
                     Verdict::Pass => <$smithay>::request(desktop, client, resource, request, data, display, init),
                     Verdict::Handled => {}
                     Verdict::Refuse(code, reason) => resource.post_error(code, reason),
@@ -65,6 +76,25 @@ macro_rules! guard {
             }
         }
     };
+}
+
+delegate_global_dispatch!(Desktop: [WlCompositor: ()] => CompositorState);
+delegate_global_dispatch!(Desktop: [WlSubcompositor: ()] => CompositorState);
+delegate_dispatch!(Desktop: [WlCompositor: ()] => CompositorState);
+delegate_dispatch!(Desktop: [WlSubcompositor: ()] => CompositorState);
+delegate_dispatch!(Desktop: [WlSurface: SurfaceUserData] => CompositorState);
+delegate_dispatch!(Desktop: [WlRegion: RegionUserData] => CompositorState);
+delegate_dispatch!(Desktop: [WlCallback: ()] => CompositorState);
+guard!(WlSubsurface, SubsurfaceUserData, CompositorState, subsurface);
+
+fn subsurface(_: &Peer, subsurface: &WlSubsurface, request: &wl_subsurface::Request) -> Verdict {
+    match (request, subsurface.data::<SubsurfaceUserData>()) {
+        (&wl_subsurface::Request::SetPosition { x, y }, Some(data)) => {
+            super::subsurface::request(data.surface(), x, y);
+            Verdict::Handled
+        }
+        _ => Verdict::Pass,
+    }
 }
 
 delegate_global_dispatch!(Desktop: [WlShm: ()] => ShmState);
@@ -88,9 +118,9 @@ fn pool(_: &Peer, _: &WlShmPool, request: &wl_shm_pool::Request) -> Verdict {
 }
 
 delegate_global_dispatch!(Desktop: [XdgWmBase: ()] => XdgShellState);
-delegate_dispatch!(Desktop: [XdgPositioner: XdgPositionerUserData] => XdgShellState);
 delegate_dispatch!(Desktop: [XdgPopup: XdgShellSurfaceUserData] => XdgShellState);
 guard!(XdgWmBase, XdgWmBaseUserData, XdgShellState, shell);
+guard!(XdgPositioner, XdgPositionerUserData, XdgShellState, positioner);
 guard!(XdgSurface, XdgSurfaceUserData, XdgShellState, shell_surface);
 guard!(XdgToplevel, XdgShellSurfaceUserData, XdgShellState, toplevel);
 
@@ -101,8 +131,34 @@ fn shell(peer: &Peer, shell: &XdgWmBase, request: &xdg_wm_base::Request) -> Verd
             peer.pong(serial);
             return Verdict::Handled;
         }
-        xdg_wm_base::Request::GetXdgSurface { .. } => peer.uses(shell),
+        xdg_wm_base::Request::GetXdgSurface { ref surface, .. } => {
+            if get_role(surface).is_some_and(|role| role != XDG_TOPLEVEL_ROLE && role != XDG_POPUP_ROLE) {
+                return Verdict::Refuse(xdg_wm_base::Error::Role.into(), "the surface has another role");
+            }
+            let is_attached = |states: &SurfaceData| {
+                matches!(
+                    states.cached_state.get::<SurfaceAttributes>().pending().buffer,
+                    Some(BufferAssignment::NewBuffer(_))
+                )
+            };
+            // A surface that was a window before may still have its last buffer.
+            if get_role(surface).is_none() && (with_states(surface, is_attached) || scene::drawn(surface).is_some()) {
+                return Verdict::Refuse(
+                    xdg_wm_base::Error::InvalidSurfaceState.into(),
+                    "the surface has a buffer already",
+                );
+            }
+            peer.uses(shell);
+        }
         _ => {}
+    }
+    Verdict::Pass
+}
+
+/// An anchor may be a point or a line, which Smithay would refuse.
+fn positioner(_: &Peer, _: &XdgPositioner, request: &mut xdg_positioner::Request) -> Verdict {
+    if let xdg_positioner::Request::SetAnchorRect { width, height, .. } = request {
+        [width, height].into_iter().filter(|side| **side == 0).for_each(|side| *side = 1);
     }
     Verdict::Pass
 }

@@ -18,7 +18,7 @@ impl WlrLayerShellHandler for Desktop {
     }
 
     fn layer_destroyed(&mut self, surface: LayerSurface) {
-        self.scene.remove(surface.wl_surface());
+        self.remove(surface.wl_surface());
     }
 }
 

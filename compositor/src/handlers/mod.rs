@@ -5,6 +5,7 @@ mod layer;
 mod peer;
 mod selection;
 mod shell;
+mod subsurface;
 mod surface;
 mod text_input;
 

@@ -28,7 +28,7 @@ impl XdgShellHandler for Desktop {
     }
 
     fn toplevel_destroyed(&mut self, toplevel: ToplevelSurface) {
-        self.scene.remove(toplevel.wl_surface());
+        self.remove(toplevel.wl_surface());
     }
 
     fn parent_changed(&mut self, toplevel: ToplevelSurface) {
@@ -56,7 +56,7 @@ impl XdgShellHandler for Desktop {
     }
 
     fn popup_destroyed(&mut self, popup: PopupSurface) {
-        self.scene.remove(popup.wl_surface());
+        self.remove(popup.wl_surface());
     }
 
     /// The serial is not checked: toolkits send stale ones for menus that a timer opens.

@@ -2,21 +2,21 @@
 
 use smithay::{
     backend::renderer::utils::on_commit_buffer_handler,
-    delegate_compositor, delegate_fractional_scale, delegate_output, delegate_viewporter,
+    delegate_fractional_scale, delegate_output, delegate_viewporter,
     reexports::wayland_server::{
         Client,
         protocol::{wl_buffer::WlBuffer, wl_surface::WlSurface},
     },
     wayland::{
         buffer::BufferHandler,
-        compositor::{CompositorClientState, CompositorHandler, CompositorState},
+        compositor::{CompositorClientState, CompositorHandler, CompositorState, add_pre_commit_hook},
         fractional_scale::FractionalScaleHandler,
         output::OutputHandler,
         shm::{ShmHandler, ShmState},
     },
 };
 
-use super::Peer;
+use super::{Peer, subsurface};
 use crate::Desktop;
 
 impl CompositorHandler for Desktop {
@@ -29,10 +29,12 @@ impl CompositorHandler for Desktop {
     }
 
     fn new_surface(&mut self, surface: &WlSurface) {
+        add_pre_commit_hook::<Self, _>(surface, |_, _, surface| subsurface::parent_commits(surface));
         self.scene.output().tell_scale(surface);
     }
 
     fn commit(&mut self, surface: &WlSurface) {
+        subsurface::apply(surface);
         on_commit_buffer_handler::<Self>(surface);
         self.frames.collect(surface);
         self.scene.commit(surface);
@@ -40,6 +42,14 @@ impl CompositorHandler for Desktop {
 
     fn destroyed(&mut self, surface: &WlSurface) {
         self.scene.remove(surface);
+    }
+}
+
+impl Desktop {
+    /// Takes the foci off a surface at once, while it can still be told that they left.
+    pub(super) fn remove(&mut self, surface: &WlSurface) {
+        self.scene.remove(surface);
+        self.arrange();
     }
 }
 
@@ -61,7 +71,6 @@ impl FractionalScaleHandler for Desktop {
 
 impl OutputHandler for Desktop {}
 
-delegate_compositor!(Desktop);
 delegate_fractional_scale!(Desktop);
 delegate_output!(Desktop);
 delegate_viewporter!(Desktop);

@@ -4,6 +4,7 @@
 
 mod frames;
 mod output;
+mod panels;
 mod placement;
 mod popups;
 mod window;
@@ -27,6 +28,8 @@ use self::{popups::Popup, window::Shell};
 
 pub struct Scene {
     screen: Screen,
+    /// What panels leave for windows.
+    work_area: Rect,
     /// Bottom to top, mapped or not.
     windows: Vec<Window>,
     /// Oldest first, so a parent comes before its children.
@@ -82,6 +85,7 @@ impl Scene {
     pub fn new(display: &DisplayHandle, size: Size, scale: f64) -> Self {
         let screen = Screen::new(display, size, scale);
         Self {
+            work_area: screen.bounds(),
             screen,
             windows: vec![],
             popups: vec![],
@@ -127,7 +131,7 @@ impl Scene {
     }
 
     pub fn add_panel(&mut self, panel: LayerSurface) {
-        self.windows.push(Window::new(Shell::Panel(panel)));
+        self.windows.push(Window::new(Shell::Panel { panel, place: None }));
     }
 
     pub fn commit(&mut self, surface: &WlSurface) {
@@ -143,11 +147,7 @@ impl Scene {
     pub fn remove(&mut self, surface: &WlSurface) {
         self.touch();
         self.popups.retain(|popup| popup.surface() != surface);
-        if let Some(index) = self.index_of(surface)
-            && let Shell::Panel(panel) = self.windows.remove(index).shell
-        {
-            self.screen.panels().unmap_layer(&panel);
-        }
+        self.windows.retain(|window| window.surface() != surface);
     }
 
     fn index_of(&self, surface: &WlSurface) -> Option<usize> {
@@ -211,6 +211,7 @@ impl Scene {
             return false;
         }
         let old = std::mem::take(&mut self.layout);
+        self.arrange_panels();
         self.place_windows();
         self.place_popups();
         self.configure_windows();
@@ -225,7 +226,7 @@ fn rect(rectangle: Rectangle<i32, Logical>) -> Rect {
 }
 
 /// The size of a surface's buffer, if it has one.
-fn drawn(surface: &WlSurface) -> Option<Rect> {
+pub fn drawn(surface: &WlSurface) -> Option<Rect> {
     with_renderer_surface_state(surface, |state| state.surface_size())?.map(|size| Rect::new(0, 0, size.w, size.h))
 }
 
@@ -234,7 +235,7 @@ fn shape(surface: &WlSurface) -> Option<(Rect, Rect)> {
     let extent = drawn(surface)?;
     let whole = rect(smithay::desktop::utils::bbox_from_surface_tree(surface, (0, 0)));
     let stated = with_states(surface, |states| states.cached_state.get::<SurfaceCachedState>().current().geometry);
-    let geometry = stated.and_then(|stated| rect(stated).intersection(whole)).unwrap_or(whole);
+    let geometry = stated.and_then(|stated| rect(stated).intersection(whole)).unwrap_or(extent);
     let (dx, dy) = (geometry.x.saturating_neg(), geometry.y.saturating_neg());
     Some((geometry.moved(dx, dy), extent.moved(dx, dy)))
 }

@@ -1,10 +1,8 @@
 //! The session's one output.
 
-use std::sync::MutexGuard;
-
 use agentcomp_protocol::{Rect, Size};
 use smithay::{
-    desktop::{LayerMap, layer_map_for_output, utils::with_surfaces_surface_tree},
+    desktop::utils::with_surfaces_surface_tree,
     output::{Mode, Output, PhysicalProperties, Scale, Subpixel},
     reexports::wayland_server::{DisplayHandle, Resource, protocol::wl_surface::WlSurface},
     utils::{Logical, Point, Transform},
@@ -14,7 +12,7 @@ use smithay::{
     },
 };
 
-use super::{Placed, frames, rect};
+use super::{Placed, frames};
 use crate::Desktop;
 
 pub struct Screen {
@@ -48,7 +46,6 @@ impl Screen {
             Some(Scale::Fractional(self.scale)),
             None,
         );
-        self.panels().arrange();
     }
 
     pub fn size(&self) -> Size {
@@ -66,15 +63,6 @@ impl Screen {
 
     pub(super) fn bounds(&self) -> Rect {
         self.to_logical(self.pixels())
-    }
-
-    /// What panels leave for windows.
-    pub(super) fn work_area(&self) -> Rect {
-        rect(self.panels().non_exclusive_zone()).intersection(self.bounds()).unwrap_or(self.bounds())
-    }
-
-    pub(super) fn panels(&self) -> MutexGuard<'_, LayerMap> {
-        layer_map_for_output(&self.output)
     }
 
     pub fn to_pixels(&self, logical: Rect) -> Rect {

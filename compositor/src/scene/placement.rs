@@ -10,7 +10,7 @@ use smithay::reexports::{
 };
 
 use super::{
-    Kind, Placed, Scene, drawn, rect, shape,
+    Kind, Placed, Scene, drawn, shape,
     window::{Shell, Sizing, Window},
 };
 
@@ -31,18 +31,9 @@ impl Scene {
             window.asked = None;
         }
         let unmapping = !is_drawn && window.id.take().is_some();
-        match &window.shell {
-            Shell::Panel(panel) if unmapping => self.screen.panels().unmap_layer(panel),
-            Shell::Panel(panel) => {
-                let mut panels = self.screen.panels();
-                let _ = panels.map_layer(panel);
-                panels.arrange();
-                if is_drawn {
-                    panel.layer_surface().send_pending_configure();
-                } else {
-                    panel.layer_surface().send_configure();
-                }
-            }
+        match &mut window.shell {
+            Shell::Panel { place, .. } if unmapping => *place = None,
+            Shell::Panel { place, .. } => *place = place.or(Some(Rect::default())),
             // It starts again with its next commit.
             Shell::Toplevel(_) if unmapping => window.sizing = Sizing::Open,
             Shell::Toplevel(_) => {}
@@ -50,6 +41,12 @@ impl Scene {
         if is_drawn && window.id.is_none() {
             self.last_id += 1;
             window.id = Some(WindowId(self.last_id));
+            // Other compositors activate a window now, and some apps wait for that configure.
+            if let Shell::Toplevel(toplevel) = &window.shell
+                && toplevel.is_initial_configure_sent()
+            {
+                toplevel.send_configure();
+            }
             self.raise(WindowId(self.last_id));
         }
     }
@@ -133,9 +130,8 @@ impl Scene {
         for window in order {
             let (Some(id), Some((geometry, extent))) = (window.id, shape(window.surface())) else { continue };
             let (kind, (x, y)) = match &window.shell {
-                Shell::Panel(panel) => {
-                    let place = self.screen.panels().layer_geometry(panel).map(rect).unwrap_or_default();
-                    (Kind::Panel, (place.x, place.y))
+                Shell::Panel { place, .. } => {
+                    (Kind::Panel, window.position.or(place.map(|place| (place.x, place.y))).unwrap_or_default())
                 }
                 Shell::Toplevel(_) => {
                     let area = self.area_for(window);
@@ -159,7 +155,7 @@ impl Scene {
     }
 
     fn area_for(&self, window: &Window) -> Rect {
-        if window.fullscreen { self.screen.bounds() } else { self.screen.work_area() }
+        if window.fullscreen { self.screen.bounds() } else { self.work_area }
     }
 
     pub(super) fn configure_windows(&mut self) {

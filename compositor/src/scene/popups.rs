@@ -78,7 +78,8 @@ impl Scene {
                 continue;
             };
             let offset = with_states(&surface, |states| {
-                Some(states.data_map.get::<XdgPopupSurfaceData>()?.lock().ok()?.current.geometry.loc)
+                let role = states.data_map.get::<XdgPopupSurfaceData>()?.lock().ok()?;
+                Some(if role.configured { role.current.geometry.loc } else { role.current_server_state().geometry.loc })
             });
             let at = parent.geometry.moved(offset.unwrap_or_default().x, offset.unwrap_or_default().y);
             let (window, kind) = (parent.window, if *grabs { Kind::Menu } else { Kind::Popup });

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use agentcomp_protocol::WindowId;
+use agentcomp_protocol::{Rect, WindowId};
 use smithay::{
     desktop::LayerSurface,
     reexports::wayland_server::{Client, Resource, protocol::wl_surface::WlSurface},
@@ -32,7 +32,11 @@ pub struct Window {
 
 pub(super) enum Shell {
     Toplevel(ToplevelSurface),
-    Panel(LayerSurface),
+    /// It has a place from its first commit until it is unmapped.
+    Panel {
+        panel: LayerSurface,
+        place: Option<Rect>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +60,7 @@ impl Window {
     pub fn surface(&self) -> &WlSurface {
         match &self.shell {
             Shell::Toplevel(toplevel) => toplevel.wl_surface(),
-            Shell::Panel(panel) => panel.wl_surface(),
+            Shell::Panel { panel, .. } => panel.wl_surface(),
         }
     }
 
@@ -71,7 +75,7 @@ impl Window {
     pub fn title(&self) -> String {
         match &self.shell {
             Shell::Toplevel(_) => self.attribute(|role| role.title.clone()).unwrap_or_default(),
-            Shell::Panel(panel) => panel.namespace().into(),
+            Shell::Panel { panel, .. } => panel.namespace().into(),
         }
     }
 
@@ -101,7 +105,7 @@ impl Window {
     pub fn close(&self) {
         match &self.shell {
             Shell::Toplevel(toplevel) => toplevel.send_close(),
-            Shell::Panel(panel) => panel.layer_surface().send_close(),
+            Shell::Panel { panel, .. } => panel.layer_surface().send_close(),
         }
     }
 
@@ -112,13 +116,13 @@ impl Window {
     pub(super) fn takes_keyboard(&self) -> bool {
         match &self.shell {
             Shell::Toplevel(_) => true,
-            Shell::Panel(panel) => panel.can_receive_keyboard_focus(),
+            Shell::Panel { panel, .. } => panel.can_receive_keyboard_focus(),
         }
     }
 
     /// Whether it is a launcher or the like, which has the keyboard for as long as it is shown.
     pub(super) fn demands_keyboard(&self) -> bool {
-        matches!(&self.shell, Shell::Panel(panel)
+        matches!(&self.shell, Shell::Panel { panel, .. }
             if panel.cached_state().keyboard_interactivity == KeyboardInteractivity::Exclusive
                 && matches!(panel.layer(), Layer::Top | Layer::Overlay))
     }
@@ -127,7 +131,7 @@ impl Window {
     pub(super) fn level(&self) -> u8 {
         match &self.shell {
             Shell::Toplevel(_) => 2,
-            Shell::Panel(panel) => match panel.layer() {
+            Shell::Panel { panel, .. } => match panel.layer() {
                 Layer::Background => 0,
                 Layer::Bottom => 1,
                 Layer::Top => 3,

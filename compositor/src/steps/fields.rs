@@ -302,8 +302,9 @@ impl Step {
                 .iter()
                 .map(|&index| &snapshot[index])
                 .find(|row| row.sight == Sight::Shown && row.toolkit.hides_by_clipping());
-            let Some((row, list)) =
-                row.and_then(|row| Some((row, row.parent?))).filter(|(row, _)| !row.states.has(State::Transient))
+            let Some((row, list)) = row
+                .and_then(|row| Some((row, row.parent?)))
+                .filter(|&(_, list)| !snapshot[list].states.has(State::ManagesDescendants))
             else {
                 break;
             };

@@ -235,13 +235,14 @@ impl<'a> Walk<'a> {
         self.snapshot.controls[index].read = true;
         self.ask_value(index);
         let control = &self.snapshot[index];
-        // A named button holds only its own label and icon, unless a popup hangs from it.
-        let is_leaf = matches!(control.role, Role::Button | Role::ToggleButton | Role::CheckBox | Role::RadioButton | Role::Label | Role::Static)
-            // In a page, a label may hold its field.
-            && !(control.role == Role::Label && control.toolkit.is_browser())
-            && !control.name.is_empty()
-            && !self.scope.everything
-            && !self.snapshot.stage.surfaces.iter().any(|surface| surface.kind.is_popup());
+        // A named button holds only its own label and icon, unless a popup hangs from it. In a page,
+        // a label may hold its field.
+        let is_simple = matches!(
+            control.role,
+            Role::Button | Role::ToggleButton | Role::CheckBox | Role::RadioButton | Role::Static
+        ) || (control.role == Role::Label && !control.toolkit.is_browser());
+        let has_popups = self.snapshot.stage.surfaces.iter().any(|surface| surface.kind.is_popup());
+        let is_leaf = is_simple && !control.name.is_empty() && !self.scope.everything && !has_popups;
         match self.progress[index].child_count {
             _ if is_leaf => {}
             Some(count) => self.ask_children(index, count),
