@@ -1,6 +1,6 @@
 //! What a step answers.
 
-use std::fmt;
+use std::{fmt, fs::File};
 
 use serde::Serialize;
 
@@ -169,10 +169,11 @@ impl fmt::Display for AppStatus {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Picture {
+    /// A memfd with the encoded picture, so that it can be passed on and saved without a copy.
     #[serde(skip)]
-    pub data: Vec<u8>,
+    pub data: File,
     pub format: Format,
     #[serde(flatten)]
     pub size: Size,
@@ -184,7 +185,7 @@ pub struct Picture {
 }
 
 impl Picture {
-    pub fn new(data: Vec<u8>, format: Format, size: Size, source: Rect) -> Self {
+    pub fn new(data: File, format: Format, size: Size, source: Rect) -> Self {
         Self { data, format, size, source, factor: f64::from(size.width) / f64::from(source.width.max(1)) }
     }
 }

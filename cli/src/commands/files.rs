@@ -2,13 +2,11 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Write},
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
 use agentcomp_protocol::{Error, Result, action::Format, bail, wire::bulk::MAX_TEXT};
-
-use crate::output;
 
 pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
@@ -54,16 +52,14 @@ impl Destination {
         }
     }
 
-    pub fn save(&self, data: &[u8]) -> Result<()> {
+    pub fn save(&self, mut data: &File) -> Result<()> {
+        let failed = || Error::cannot(format!("write {}", self.0.display()));
         if is_standard(&self.0) {
-            return output::raw(data);
+            return io::copy(&mut data, &mut io::stdout()).map(drop).map_err(failed());
         }
         // Cutting the file afterwards, and not first, spares ext4 a flush of several milliseconds.
-        let write = |mut file: File| {
-            file.write_all(data)?;
-            if file.metadata()?.is_file() { file.set_len(data.len() as u64) } else { Ok(()) }
-        };
-        let opened = File::options().write(true).create(true).truncate(false).open(&self.0);
-        opened.and_then(write).map_err(Error::cannot(format_args!("write {}", self.0.display())))
+        let mut file = File::options().write(true).create(true).truncate(false).open(&self.0).map_err(failed())?;
+        let length = io::copy(&mut data, &mut file).map_err(failed())?;
+        if file.metadata().is_ok_and(|found| found.is_file()) { file.set_len(length).map_err(failed()) } else { Ok(()) }
     }
 }

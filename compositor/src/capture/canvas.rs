@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use agentcomp_protocol::{Rect, WindowId};
 
 use super::{
+    cores,
     draw::{self, Element},
     png::Packed,
 };
@@ -32,7 +33,6 @@ impl Band {
 pub struct Canvas {
     bounds: Rect,
     bands: Vec<Arc<Band>>,
-    scratch: Vec<u32>,
     /// What the bands show, and the scene's revision then.
     elements: Vec<Element>,
     revision: u64,
@@ -59,16 +59,20 @@ impl Canvas {
         }
         (self.bounds, self.elements, self.revision) = (bounds, elements, scene.revision());
 
-        let mut changed = None;
-        for (band, whole) in self.bands.iter_mut().zip(band_areas(bounds)) {
-            let Some(area) = damage.iter().filter_map(|rect| rect.intersection(whole)).reduce(Rect::union) else {
-                continue;
-            };
-            self.scratch.resize(self.scratch.len().max((area.width * area.height) as usize), 0);
-            let scratch = &mut self.scratch[..(area.width * area.height) as usize];
-            draw::paint(&self.elements, area, scratch);
-            changed = changed.into_iter().chain(update(band, whole, scratch, area)).reduce(Rect::union);
-        }
+        let damaged = |(band, whole)| {
+            Some((band, whole, damage.iter().filter_map(|rect| rect.intersection(whole)).reduce(Rect::union)?))
+        };
+        let jobs = self.bands.iter_mut().zip(band_areas(bounds)).filter_map(damaged).collect();
+        let layers = draw::layers(&self.elements);
+        let results = cores::share(
+            jobs,
+            |(scratch, changed): &mut (Vec<u32>, Option<Rect>), (band, whole, area): (_, _, Rect)| {
+                scratch.resize((area.width * area.height) as usize, 0);
+                draw::paint(&layers, area, scratch);
+                *changed = changed.iter().copied().chain(update(band, whole, scratch, area)).reduce(Rect::union);
+            },
+        );
+        let changed = results.into_iter().filter_map(|(_, changed)| changed).reduce(Rect::union);
         if changed.is_some_and(|changed| !is_caret(scene.output().to_logical(changed))) {
             self.changes += 1;
         }
@@ -78,10 +82,10 @@ impl Canvas {
 
 /// A picture of the output with only one window on it, so that others cannot cover it.
 pub fn bands_of(scene: &Scene, window: WindowId) -> Vec<Arc<Band>> {
-    let elements = draw::elements(scene, Some(window));
+    let layers = draw::layers(&draw::elements(scene, Some(window)));
     let paint = |area: Rect| {
         let mut pixels = vec![0; (area.width * area.height) as usize];
-        draw::paint(&elements, area, &mut pixels);
+        draw::paint(&layers, area, &mut pixels);
         Band::new(pixels)
     };
     band_areas(scene.output().pixels()).map(paint).collect()

@@ -3,7 +3,7 @@
 use agentcomp_protocol::{Rect, WindowId};
 use smithay::{
     backend::renderer::utils::{
-        CommitCounter, RendererSurfaceState, RendererSurfaceStateUserData, with_renderer_surface_state,
+        Buffer, CommitCounter, RendererSurfaceState, RendererSurfaceStateUserData, with_renderer_surface_state,
     },
     reexports::{
         pixman::{self, Filter, FormatCode, Image, Operation, Repeat},
@@ -87,24 +87,46 @@ pub fn damage(old: &[Element], new: &[Element]) -> Option<Vec<Rect>> {
     Some(damage)
 }
 
+/// An element with all that it takes to draw it, on any thread. It keeps its app's buffer in use.
+pub struct Layer {
+    area: Rect,
+    source: Option<(Buffer, Mapping)>,
+    opaque: bool,
+}
+
+/// The affine map from a pixel of an element to one of its buffer.
+type Mapping = [[f64; 3]; 3];
+
+pub fn layers(elements: &[Element]) -> Vec<Layer> {
+    let layer = |element: &Element| {
+        let Some(content) = &element.content else {
+            return Some(Layer { area: element.area, source: None, opaque: false });
+        };
+        with_renderer_surface_state(&content.surface, |state| {
+            let whole = Rectangle::from_size(state.surface_size()?);
+            let opaque = state.opaque_regions().unwrap_or_default().iter().any(|region| region.contains_rect(whole));
+            Some(Layer { area: element.area, source: Some((state.buffer()?.clone(), element.mapping(state)?)), opaque })
+        })?
+    };
+    elements.iter().filter_map(layer).collect()
+}
+
 /// Fills `pixels` with the part of the picture that `area` covers.
-pub fn paint(elements: &[Element], area: Rect, pixels: &mut [u32]) {
-    let hidden = elements.iter().rposition(|element| element.hides(area));
-    if hidden.is_none() {
+pub fn paint(layers: &[Layer], area: Rect, pixels: &mut [u32]) {
+    let lowest = layers.iter().rposition(|layer| layer.opaque && layer.area.intersection(area) == Some(area));
+    if lowest.is_none() {
         pixels.fill(BACKGROUND);
     }
     let (width, height) = (area.width as usize, area.height as usize);
     let Ok(mut target) = Image::from_slice_mut(FormatCode::X8R8G8B8, width, height, pixels, width * 4, false) else {
         return;
     };
-    for (index, element) in elements.iter().enumerate().skip(hidden.unwrap_or(0)) {
-        let Some(part) = element.area.intersection(area) else { continue };
-        let operation = if hidden == Some(index) { Operation::Src } else { Operation::Over };
-        match &element.content {
-            Some(content) => drop(with_renderer_surface_state(&content.surface, |state| {
-                element.composite(state, operation, &mut target, area, part);
-            })),
-            None => outline(&mut target, element.area.moved(-area.x, -area.y), Rect { x: 0, y: 0, ..area }),
+    for (index, layer) in layers.iter().enumerate().skip(lowest.unwrap_or(0)) {
+        let Some(part) = layer.area.intersection(area) else { continue };
+        let operation = if lowest == Some(index) { Operation::Src } else { Operation::Over };
+        match &layer.source {
+            Some(source) => layer.composite(source, operation, &mut target, area, part),
+            None => outline(&mut target, layer.area.moved(-area.x, -area.y), Rect { x: 0, y: 0, ..area }),
         }
     }
     drop(target);
@@ -125,19 +147,7 @@ impl Element {
         self.area == other.area && identity(self) == identity(other)
     }
 
-    /// Whether nothing below shows through anywhere in `area`.
-    fn hides(&self, area: Rect) -> bool {
-        let opaque = |state: &mut RendererSurfaceState| {
-            let whole = Rectangle::from_size(state.surface_size()?);
-            Some(state.opaque_regions()?.iter().any(|region| region.contains_rect(whole)))
-        };
-        self.area.intersection(area) == Some(area)
-            && self.content.as_ref().and_then(|content| with_renderer_surface_state(&content.surface, opaque)?)
-                == Some(true)
-    }
-
-    /// The affine map from a pixel of this element to one of its buffer.
-    fn mapping(&self, state: &RendererSurfaceState) -> Option<[[f64; 3]; 3]> {
+    fn mapping(&self, state: &RendererSurfaceState) -> Option<Mapping> {
         let (source, size) = (state.view()?.src, state.buffer_size()?.to_f64());
         let map = |x: f64, y: f64| {
             let x = source.loc.x + x * source.size.w / f64::from(self.area.width);
@@ -168,17 +178,18 @@ impl Element {
         };
         damaged.iter().map(to_pixels).collect()
     }
+}
 
+impl Layer {
     /// A pool that its app has truncated reads as zeros, and Smithay disconnects that app.
     fn composite(
         &self,
-        state: &RendererSurfaceState,
+        &(ref buffer, mapping): &(Buffer, Mapping),
         operation: Operation,
         target: &mut Image,
         area: Rect,
         part: Rect,
     ) {
-        let (Some(buffer), Some(mapping)) = (state.buffer(), self.mapping(state)) else { return };
         let _ = with_buffer_contents(buffer, |pool, length, data| {
             let [offset, width, height, stride] =
                 [data.offset, data.width, data.height, data.stride].map(|n| n as usize);

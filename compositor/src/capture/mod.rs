@@ -1,6 +1,7 @@
 //! From the apps' buffers to an encoded picture.
 
 mod canvas;
+mod cores;
 mod deflate;
 mod draw;
 mod marks;

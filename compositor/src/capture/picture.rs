@@ -5,6 +5,7 @@ use std::sync::Arc;
 use agentcomp_protocol::{
     Error, Picture, Rect, Result, Size,
     action::{Format, PictureQuery},
+    wire::bulk,
 };
 use smithay::reexports::pixman::{Filter, FormatCode, Image, Operation, Repeat, Transform};
 
@@ -64,7 +65,7 @@ impl Shot {
                 data
             }
         };
-        Ok(Picture::new(data, format, size, source))
+        Ok(Picture::new(bulk::write(&data)?.into(), format, size, source))
     }
 
     fn render(&self, size: Size, factor: f64) -> Result<Bitmap> {

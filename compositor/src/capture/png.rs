@@ -4,16 +4,11 @@
 //! Matches are found between whole pixels, which suits flat colour and text and is many times
 //! faster than matching bytes. A band that turns out to be a photograph is filtered instead.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-    thread,
-};
+use std::sync::Arc;
 
 use super::{
     canvas::Band,
+    cores,
     deflate::{Block, MAX_DISTANCE},
     simd,
 };
@@ -31,25 +26,10 @@ const HASH_BITS: u32 = 12;
 /// Fewer repeats of a pixel than this are not worth a copy.
 const SHORTEST_RUN: usize = 3;
 
-/// A thread is worth starting for this many bands.
-const BANDS_PER_THREAD: usize = 6;
-
 pub fn encode(bands: &[Arc<Band>], width: usize) -> Vec<u8> {
     let missing: Vec<_> = bands.iter().filter(|band| band.packed.get().is_none()).collect();
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let mut packer = Packer::default();
-        while let Some(band) = missing.get(next.fetch_add(1, Relaxed)) {
-            band.packed.get_or_init(|| packer.pack(&band.pixels, width));
-        }
-    };
-    thread::scope(|scope| {
-        let cores = rustix::thread::sched_getaffinity(None).map_or(1, |cores| cores.count() as usize);
-        for _ in 1..cores.min(missing.len() / BANDS_PER_THREAD) {
-            // With no thread to be had, this one does it all.
-            let _ = thread::Builder::new().spawn_scoped(scope, work);
-        }
-        work();
+    cores::share(missing, |packer: &mut Packer, band| {
+        band.packed.get_or_init(|| packer.pack(&band.pixels, width));
     });
 
     let packed: Vec<_> = bands.iter().filter_map(|band| band.packed.get()).collect();

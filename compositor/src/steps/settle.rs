@@ -12,7 +12,7 @@ use crate::{handlers::Peer, process::Process};
 const WATCH: Duration = Duration::from_millis(500);
 
 /// How long the picture has to rest, with the app idle too, to count as settled.
-const REST: Duration = Duration::from_millis(4);
+const REST: Duration = Duration::from_millis(3);
 
 /// The same where frames may follow each other on a 60 Hz timer: in an app of several processes,
 /// and in what has begun to look like an animation.
@@ -87,7 +87,7 @@ impl Step {
     pub(super) async fn digested_motion(&self, app: &Client) -> Result<()> {
         self.digested(app).await?;
         let process = Peer::of(app).process;
-        let rest = if process.is_some_and(Process::has_helpers) { LONG_REST / 2 } else { 2 * REST };
+        let rest = if process.is_some_and(Process::has_helpers) { LONG_REST / 2 } else { 3 * REST };
         self.idle_for(process.as_slice(), rest).await;
         Ok(())
     }

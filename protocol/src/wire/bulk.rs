@@ -3,7 +3,6 @@
 use std::{
     ffi::OsString,
     fs::File,
-    io::Write,
     os::{
         fd::OwnedFd,
         unix::{
@@ -22,8 +21,8 @@ pub const MAX_TEXT: u64 = 16 << 20;
 
 pub fn write(data: &[u8]) -> Result<OwnedFd> {
     let fd = memfd_create(c"agentcomp", MemfdFlags::CLOEXEC).map_err(Error::cannot("make a memfd"))?;
-    let mut file = File::from(fd);
-    file.write_all(data).map_err(Error::cannot("fill a memfd"))?;
+    let file = File::from(fd);
+    file.write_all_at(data, 0).map_err(Error::cannot("fill a memfd"))?;
     Ok(file.into())
 }
 

@@ -262,7 +262,7 @@ impl Inbox {
             }
             Event::Picture { file, format, width, height, x, y, source_width, source_height } => {
                 let (size, source) = (Size { width, height }, Rect::new(x, y, source_width, source_height));
-                reply.picture = Some(Picture::new(bulk::read(file, u64::MAX)?, known(format)?.into(), size, source));
+                reply.picture = Some(Picture::new(file.into(), known(format)?.into(), size, source));
             }
             Event::Text { file } => reply.text = Some(bulk::read_text(file, u64::MAX)?),
             Event::News { kind, id, detail } => self.news.push(News { kind: known(kind)?.into(), id, detail }),

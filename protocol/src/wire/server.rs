@@ -245,7 +245,7 @@ fn send(step: &Step, reply: Reply) -> Result<()> {
         step.tree(bulk::write(&serde_json::to_vec(&tree).map_err(Error::cannot("write the tree"))?)?.as_fd());
     }
     if let Some(picture) = reply.picture {
-        let (data, size, [x, y, width, height]) = (bulk::write(&picture.data)?, picture.size, picture.source.into());
+        let (data, size, [x, y, width, height]) = (picture.data, picture.size, picture.source.into());
         step.picture(data.as_fd(), picture.format.into(), size.width, size.height, x, y, width, height);
     }
     if let Some(text) = reply.text {
