@@ -47,6 +47,7 @@ pub fn complaint(error: &clap::Error) -> String {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start an app, and its session if need be; returns when its window is drawn
     Spawn(Start),
@@ -75,6 +76,7 @@ pub enum Command {
 
 /// The commands that are one action each, and so can be lines of a batch.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Step {
     #[command(flatten)]
     Action(Action),
@@ -125,7 +127,7 @@ impl FromArgMatches for Line {
 impl Subcommand for Line {
     fn augment_subcommands(command: clap::Command) -> clap::Command {
         Step::augment_subcommands(command).mut_subcommands(|step| match ACTING.contains(&step.get_name()) {
-            true => Afterwards::augment_args(step),
+            true => Afterwards::augment_args(step).next_help_heading(None),
             false => step,
         })
     }

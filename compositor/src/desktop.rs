@@ -82,6 +82,6 @@ impl Desktop {
 
     /// Brings the picture up to date, and returns how many times it has been seen to change.
     pub(crate) fn compose(&mut self) -> u64 {
-        self.canvas.compose(&self.scene)
+        self.canvas.compose(&self.scene, false)
     }
 }

@@ -10,6 +10,7 @@ use crate::{Rect, Size, target::Narrowing};
 
 #[derive(Debug, Clone, PartialEq, Subcommand, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case")]
+#[command(defer = true)]
 pub enum Action {
     /// Print an outline of the visible controls
     Ui(TreeQuery),
@@ -148,7 +149,7 @@ pub enum Direction {
     Right,
 }
 
-/// How a key or button is pressed. By default it is released at once.
+// How a key or button is pressed. By default it is released at once.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[group(multiple = false)]

@@ -41,8 +41,19 @@ impl Busy<'_> {
         }
     }
 
+    /// Keeps the last contestant's file, and whatever an app is still finishing, out of the next time.
+    fn clear(&self) {
+        let _ = fs::remove_file(self.desk.path("work/shot.png"));
+        let is_alone = || fs::read_to_string("/proc/loadavg").unwrap().split(' ').nth(3).unwrap().starts_with("1/");
+        let (start, mut busy_at) = (Instant::now(), Instant::now());
+        while busy_at.elapsed().as_millis() < 10 && start.elapsed().as_millis() < 500 {
+            busy_at = if is_alone() { busy_at } else { Instant::now() };
+        }
+    }
+
     fn screenshot(&self, mut command: Command, bytes: &Cell<f64>) -> Duration {
         self.change();
+        self.clear();
         let (time, _) = timed(&mut command);
         assert!(self.shows_round(), "{command:?} took a stale picture");
         bytes.set(fs::metadata(self.desk.path("work/shot.png")).unwrap().len() as f64 / 1000.0);
@@ -52,6 +63,7 @@ impl Busy<'_> {
     /// Runs the commands, and the last of them again until its picture shows the click's result.
     fn click(&self, mut commands: Vec<Command>, may_poll: bool) -> Duration {
         self.round.set(self.round.get() + 1);
+        self.clear();
         let mut time = commands.iter_mut().map(|command| timed(command).0).sum();
         let start = Instant::now();
         while !self.shows_round() {

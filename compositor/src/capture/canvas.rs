@@ -1,13 +1,13 @@
 //! The picture of the output. It is composed only when someone looks, and only where it is damaged.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use agentcomp_protocol::{Rect, WindowId};
 
 use super::{
     cores,
     draw::{self, Element},
-    png::Packed,
+    png::{Packed, Packer},
 };
 use crate::scene::Scene;
 
@@ -45,8 +45,12 @@ impl Canvas {
     }
 
     /// Returns how many times the picture has been found changed. A caret's blink does not count.
-    pub fn compose(&mut self, scene: &Scene) -> u64 {
+    ///
+    /// `for_png` says that a PNG of all of it comes next. Bands are then encoded as they are
+    /// composed, while they are in the cache, unless that would hold the event loop up for long.
+    pub fn compose(&mut self, scene: &Scene, for_png: bool) -> u64 {
         let bounds = scene.output().pixels();
+        let packing = for_png && bounds.width * bounds.height <= 3840 * 2160;
         if self.bounds == bounds && self.revision == scene.revision() {
             return self.changes;
         }
@@ -64,15 +68,20 @@ impl Canvas {
         };
         let jobs = self.bands.iter_mut().zip(band_areas(bounds)).filter_map(damaged).collect();
         let layers = draw::layers(&self.elements);
-        let results = cores::share(
+        let changed = Mutex::new(vec![]);
+        cores::share(
             jobs,
-            |(scratch, changed): &mut (Vec<u32>, Option<Rect>), (band, whole, area): (_, _, Rect)| {
+            |(scratch, packer): &mut (Vec<u32>, Packer), (band, whole, area): (&mut Arc<Band>, _, Rect)| {
                 scratch.resize((area.width * area.height) as usize, 0);
                 draw::paint(&layers, area, scratch);
-                *changed = changed.iter().copied().chain(update(band, whole, scratch, area)).reduce(Rect::union);
+                let difference = update(band, whole, scratch, area);
+                changed.lock().into_iter().for_each(|mut changed| changed.extend(difference));
+                if packing {
+                    packer.pack_once(band, bounds.width as usize);
+                }
             },
         );
-        let changed = results.into_iter().filter_map(|(_, changed)| changed).reduce(Rect::union);
+        let changed = changed.into_inner().unwrap_or_default().into_iter().reduce(Rect::union);
         if changed.is_some_and(|changed| !is_caret(scene.output().to_logical(changed))) {
             self.changes += 1;
         }

@@ -35,6 +35,21 @@ pub(super) struct Bitmap {
 }
 
 impl Shot {
+    fn is_whole_png(&self, query: &PictureQuery) -> bool {
+        let is_scaled =
+            query.max_size.is_some_and(|limit| i64::from(limit) < self.output.width.max(self.output.height).into());
+        query.format != Some(Format::Jpeg)
+            && self.source == self.output
+            && !is_scaled
+            && self.cursor.is_none()
+            && self.labels.is_empty()
+    }
+
+    /// Whether so little is left to do that a thread for it would take longer.
+    pub fn is_nearly_encoded(&self, query: &PictureQuery) -> bool {
+        self.is_whole_png(query) && self.bands.iter().filter(|band| band.packed.get().is_none()).count() <= 4
+    }
+
     pub fn encode(self, query: &PictureQuery) -> Result<Picture> {
         let (source, format) = (self.source, query.format.unwrap_or_default());
         let longest = f64::from(source.width.max(source.height));
@@ -43,9 +58,8 @@ impl Shot {
         let size = Size { width: side(source.width), height: side(source.height) };
         let width = size.width as usize;
 
-        let untouched = source == self.output && factor == 1.0 && self.cursor.is_none() && self.labels.is_empty();
         let data = match format {
-            Format::Png if untouched => png::encode(&self.bands, width),
+            Format::Png if self.is_whole_png(query) => png::encode(&self.bands, width),
             Format::Png => {
                 let bitmap = self.render(size, factor)?;
                 let bands: Vec<_> =

@@ -28,9 +28,7 @@ const SHORTEST_RUN: usize = 3;
 
 pub fn encode(bands: &[Arc<Band>], width: usize) -> Vec<u8> {
     let missing: Vec<_> = bands.iter().filter(|band| band.packed.get().is_none()).collect();
-    cores::share(missing, |packer: &mut Packer, band| {
-        band.packed.get_or_init(|| packer.pack(&band.pixels, width));
-    });
+    cores::share(missing, |packer: &mut Packer, band| packer.pack_once(band, width));
 
     let packed: Vec<_> = bands.iter().filter_map(|band| band.packed.get()).collect();
     let height = bands.iter().map(|band| band.pixels.len() / width).sum::<usize>();
@@ -69,7 +67,7 @@ fn append_adler(first: u32, second: u32, length: usize) -> u32 {
 }
 
 #[derive(Default)]
-struct Packer {
+pub struct Packer {
     block: Block,
     /// The band as PNG rows: a filter byte, and then three bytes for each pixel.
     rows: Vec<u8>,
@@ -80,6 +78,10 @@ struct Packer {
 }
 
 impl Packer {
+    pub fn pack_once(&mut self, band: &Band, width: usize) {
+        band.packed.get_or_init(|| self.pack(&band.pixels, width));
+    }
+
     fn pack(&mut self, pixels: &[u32], width: usize) -> Packed {
         let (stride, length) = (1 + 3 * width, pixels.len() / width * (1 + 3 * width));
         self.rows.resize(length, 0);

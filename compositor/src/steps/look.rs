@@ -2,13 +2,14 @@
 
 use agentcomp_protocol::{
     Error, Picture, Rect, Reply, Result, Tree,
-    action::{PictureQuery, TreeQuery},
+    action::{Format, PictureQuery, TreeQuery},
     bail,
     target::Narrowing,
 };
 
 use super::Step;
 use crate::{
+    Desktop,
     access::{self, Outline, Scope, roles},
     capture::Shot,
 };
@@ -87,7 +88,9 @@ impl Step {
         let shot = {
             let only = self.window_named(query.window.as_deref())?;
             let mut desktop = self.desktop();
-            self.queue.seen.set(desktop.compose());
+            let is_plain = query == PictureQuery { format: Some(Format::Png), ..PictureQuery::default() };
+            let Desktop { canvas, scene, .. } = &mut *desktop;
+            self.queue.seen.set(canvas.compose(scene, is_plain));
             let output = desktop.scene.output().pixels();
             let Some(source) = wanted.unwrap_or(output).intersection(output) else {
                 bail!(Usage, "that region is outside the output, which is {}x{}", output.width, output.height);
@@ -102,7 +105,11 @@ impl Step {
                 labels,
             }
         };
-        self.beside(move || shot.encode(&query)).await
+        if shot.is_nearly_encoded(&query) {
+            shot.encode(&query)
+        } else {
+            self.beside(move || shot.encode(&query)).await
+        }
     }
 
     /// The refs of what can be clicked, with their boxes.
