@@ -3,11 +3,11 @@
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use agentcomp_protocol::{
-    Size,
+    Net, Size,
     action::{self, Action, PictureQuery},
     target::Narrowing,
 };
-use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand};
 
 const EXAMPLE: &str = "Example:
   agentcomp spawn --app kcalc
@@ -63,6 +63,25 @@ pub enum Command {
     Logs,
     /// End the session, and say where its documents are kept
     Stop,
+    /// Copy a file or a folder into or out of the session
+    Cp {
+        /// A path of yours, or :PATH for one inside, where it may start from the apps' home
+        from: PathBuf,
+        /// The same; exactly one of the two is inside
+        to: PathBuf,
+    },
+    /// List or delete the homes that --profile keeps
+    Profiles {
+        #[command(subcommand)]
+        upkeep: Option<Upkeep>,
+    },
+    /// List or delete the documents that sessions have left
+    Documents {
+        #[command(subcommand)]
+        upkeep: Option<Upkeep>,
+    },
+    /// Start a session to see that all is in place, and say how to mend what is not
+    Doctor,
     #[command(flatten)]
     Step(Box<Line>),
     /// Print changes as they happen, until --timeout or an interrupt
@@ -214,18 +233,54 @@ pub struct Confinement {
     /// Set a variable for the app
     #[arg(long, value_name = "K=V", value_parser = variable)]
     pub env: Vec<OsString>,
-    /// The network that apps get
+    /// Keep the apps' home, with its logins and settings, under this name
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// The network that apps get [default: internet]
     #[arg(long, ignore_case = true)]
-    pub net: Option<Network>,
+    pub net: Option<Net>,
+    /// Make this port of the host's localhost appear at localhost inside
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(u16).range(1..))]
+    pub allow_port: Vec<u16>,
+    /// Allow only the hosts that are named; .example.com covers subdomains, and an exact name may be private
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    pub allow_host: Vec<String>,
+    /// Refuse this host; .example.com covers subdomains
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    pub block_host: Vec<String>,
+    /// Limit the apps' memory, as in 512M or 2G
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    pub memory: Option<u64>,
+    /// Limit the apps' processes and threads
+    #[arg(long, value_name = "N")]
+    pub pids: Option<u64>,
     /// Run apps unconfined, with your files, environment and network
-    #[arg(long, conflicts_with_all = ["share", "share_ro", "net"])]
+    #[arg(long, conflicts_with_all = ["share", "share_ro", "profile", "net", "allow_port", "allow_host", "block_host", "memory", "pids"])]
     pub no_sandbox: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Network {
-    /// No network but the sandbox's own loopback
-    None,
+pub fn bytes(text: &str) -> Result<u64, &'static str> {
+    let text = text.trim().to_ascii_uppercase();
+    let text = text.trim_end_matches('B').trim_end_matches('I');
+    let (number, power) = (1..)
+        .zip(['K', 'M', 'G', 'T'])
+        .find_map(|(power, unit)| Some((text.strip_suffix(unit)?, power)))
+        .unwrap_or((text, 0));
+    let bytes = number.trim().parse::<f64>().map(|number| number * 1024f64.powi(power)).ok();
+    bytes
+        .filter(|bytes| (16e6..1e18).contains(bytes))
+        .map(|bytes| bytes as u64)
+        .ok_or("give a size of at least 16M, such as 512M or 2G")
+}
+
+#[derive(Subcommand)]
+pub enum Upkeep {
+    /// Delete these for good
+    Delete {
+        /// Names, as they are listed
+        #[arg(required = true)]
+        names: Vec<String>,
+    },
 }
 
 #[derive(Args)]

@@ -15,6 +15,7 @@ fn main() -> ExitCode {
     let result = match env::args_os().nth(1).as_ref().and_then(|first| first.to_str()) {
         Some(agentcomp_sandbox::init::COMMAND) => agentcomp_sandbox::init::run().map_err(Error::cannot("run init")),
         Some(commands::SESSION_COMMAND) => commands::be_session(),
+        Some(commands::REAP_COMMAND) => agentcomp_compositor::reap().map(drop),
         _ => return command_line(),
     };
     result.map_or_else(|error| Output { json: false }.fail(&error), |()| ExitCode::SUCCESS)

@@ -8,6 +8,7 @@ use std::{
     cell::{Cell, RefCell, RefMut},
     future::poll_fn,
     panic::{AssertUnwindSafe, catch_unwind},
+    rc::Rc,
     sync::mpsc,
     task::Poll,
     thread,
@@ -22,7 +23,7 @@ use crate::{Desktop, access::Access, apps::Apps, steps::Queue};
 pub struct Context {
     pub name: String,
     pub settings: Settings,
-    pub desktop: RefCell<Desktop>,
+    pub desktop: Rc<RefCell<Desktop>>,
     pub apps: RefCell<Apps>,
     pub access: Access,
     pub queue: Queue,

@@ -1,6 +1,7 @@
 //! The control socket: it turns requests into running steps, and answers them.
 
 use std::{
+    io,
     os::unix::net::UnixStream,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::Pin,
@@ -13,16 +14,16 @@ use agentcomp_protocol::{
     ErrorKind, Reply, Result, Verb,
     wire::server::{self as wire, Agent, AgentMessage, Draft, Message, answer},
 };
-use smithay::reexports::wayland_server::{
-    Client, DataInit, Dispatch, DisplayHandle, GlobalDispatch, New, Resource, backend::ClientData,
-};
+use smithay::reexports::wayland_server::{Client, DataInit, Dispatch, DisplayHandle, GlobalDispatch, New, Resource};
 
 use crate::{
+    connections::{Line, Served},
     context::{Context, internal_fault},
     steps::Step,
 };
 
 const OUTGOING_BYTES: usize = 1 << 20;
+const MAX_STEPS: usize = 16;
 
 pub struct Control {
     context: Rc<Context>,
@@ -38,19 +39,11 @@ struct Running {
     future: Pin<Box<dyn Future<Output = Result<Reply>>>>,
 }
 
-struct Controller;
-
-impl ClientData for Controller {}
-
 impl Control {
     pub fn new(context: Rc<Context>, display: DisplayHandle) -> Self {
         display.set_default_max_buffer_size(OUTGOING_BYTES);
         display.create_global::<Self, Agent, ()>(1, ());
         Self { context, display, clients: vec![], running: vec![], stoppers: vec![] }
-    }
-
-    pub fn connect(&mut self, stream: UnixStream) {
-        self.clients.extend(self.display.insert_client(stream, Arc::new(Controller)));
     }
 
     /// Cancels the steps whose callers have gone, and takes the others as far as they can go.
@@ -85,6 +78,17 @@ impl Control {
             answer(step, kept.clone().map(|text| Reply { text, ..Reply::default() }));
         }
         let _ = self.display.flush_clients();
+    }
+}
+
+impl Served for Control {
+    const CLIENT: &str = "a controller";
+
+    fn connect(&mut self, stream: UnixStream) -> io::Result<(Client, Arc<Line>)> {
+        let line = Line::new(&stream)?;
+        let client = self.display.insert_client(stream, line.clone())?;
+        self.clients.push(client.clone());
+        Ok((client, line))
     }
 }
 
@@ -125,6 +129,16 @@ impl Dispatch<wire::Step, Mutex<Draft>> for Control {
             control.context.stopping.set(true);
             return control.stoppers.push(resource.clone());
         }
+        let is_its = |step: &&Running| step.resource.is_alive() && step.resource.id().same_client_as(&resource.id());
+        if control.running.iter().filter(is_its).count() >= MAX_STEPS {
+            return answer(
+                resource,
+                Err(ErrorKind::Usage
+                    .error(format!("this connection has {MAX_STEPS} steps under way; let some end first"))),
+            );
+        }
+        // Cancelled ones go now, so that a flood of them cannot pile up within one batch.
+        control.running.retain(|step| step.resource.is_alive());
         let step = Step::new(control.context.clone(), request.options, client.id(), resource.clone());
         control.running.push(Running { resource: resource.clone(), future: Box::pin(step.run(request.verb)) });
     }

@@ -50,7 +50,7 @@ impl Desktop {
     }
 
     pub fn connect(&mut self, stream: UnixStream) -> io::Result<Client> {
-        let peer = Peer::new(&stream);
+        let peer = Peer::new(&stream)?;
         self.display.insert_client(stream, Arc::new(peer))
     }
 

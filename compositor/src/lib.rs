@@ -4,6 +4,7 @@
 mod access;
 mod apps;
 mod capture;
+mod connections;
 mod context;
 mod control;
 mod desktop;
@@ -16,5 +17,6 @@ mod seat;
 mod session;
 mod steps;
 
+pub use apps::{REGISTRIES, sandbox_error};
 pub use desktop::{Desktop, Server};
 pub use session::{Session, reap};

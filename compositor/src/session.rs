@@ -3,16 +3,13 @@
 use std::{
     cell::{Cell, RefCell},
     fs, io,
-    os::{
-        fd::AsFd,
-        unix::net::{UnixListener, UnixStream},
-    },
+    os::{fd::AsFd, unix::net::UnixListener},
     path::Path,
     rc::Rc,
     time::Instant,
 };
 
-use agentcomp_protocol::{Error, ErrorKind, Result, Settings, Size, bail, runtime};
+use agentcomp_protocol::{Error, Result, Settings, Size, bail, runtime};
 use agentcomp_sandbox::{Lease, home};
 use calloop::{
     EventLoop, Interest, LoopHandle, Mode, PostAction,
@@ -27,6 +24,7 @@ use crate::{
     Desktop,
     access::Access,
     apps::{self, Apps},
+    connections::{Connections, Watchdog},
     context::Context,
     control::Control,
     steps::Queue,
@@ -73,7 +71,7 @@ impl Session {
         let control_socket = listen(&folder.0, runtime::CONTROL_SOCKET)?;
         // Bubblewrap sets up while the keymap compiles.
         let mut apps = Apps::start(name, &settings, folder.0.path(), bus_socket)?;
-        let (desktop, mut server) = Desktop::new(size, scale, settings.layer_shell)?;
+        let (desktop, server) = Desktop::new(size, scale, settings.layer_shell)?;
         let reports = apps.wait_ready()?;
         // Every buffer pool of every app is an fd of ours. The apps keep the usual limit.
         let most = getrlimit(Resource::Nofile).maximum;
@@ -85,7 +83,7 @@ impl Session {
         let context = Rc::new(Context {
             name: name.into(),
             settings,
-            desktop: RefCell::new(desktop),
+            desktop: Rc::new(RefCell::new(desktop)),
             apps: RefCell::new(apps),
             access: Access::new(runtime::socket_path(folder.0.as_fd(), apps::BUS_SOCKET), waker.clone()),
             queue: Queue::default(),
@@ -94,7 +92,7 @@ impl Session {
             alarm: Cell::new(None),
             stopping: Cell::new(false),
         });
-        let mut display = Display::<Control>::new().map_err(Error::cannot("start the control display"))?;
+        let display = Display::<Control>::new().map_err(Error::cannot("start the control display"))?;
         let control = Rc::new(RefCell::new(Control::new(context.clone(), display.handle())));
 
         let signals =
@@ -106,16 +104,11 @@ impl Session {
         handle.insert_source(wakings, |(), (), ()| {}).map_err(Error::cannot("start the event loop"))?;
         let shared = context.clone();
         on_readable(&handle, reports, move |_| shared.apps.borrow_mut().take_reports())?;
-        let shared = context.clone();
-        on_connection(&handle, app_socket, move |stream| drop(shared.desktop.borrow_mut().connect(stream)))?;
-        let shared = context.clone();
-        on_readable(&handle, poll_fd(&server)?, move |_| {
-            server.dispatch_clients(&mut shared.desktop.borrow_mut()).is_ok()
-        })?;
-        let shared = control.clone();
-        on_connection(&handle, control_socket, move |stream| shared.borrow_mut().connect(stream))?;
-        let shared = control.clone();
-        on_readable(&handle, poll_fd(&display)?, move |_| display.dispatch_clients(&mut shared.borrow_mut()).is_ok())?;
+        let (watchdog, log) =
+            (Rc::new(Watchdog::start().map_err(Error::cannot("start a thread"))?), context.apps.borrow().log().clone());
+        Connections::serve(&handle, app_socket, (server, context.desktop.clone()), watchdog.clone(), log.clone())?;
+        Connections::serve(&handle, control_socket, (display, control.clone()), watchdog, log.clone())?;
+        std::panic::set_hook(Box::new(move |panic| log.note(&format!("a bug in agentcomp: {panic}"))));
         Ok(Self { events, context, control, folder })
     }
 
@@ -145,7 +138,8 @@ pub fn reap() -> Result<Vec<String>> {
     let mut names = runtime::session_names()?;
     let root = runtime::folder()?;
     names.retain(|name| Lease::abandoned(&root.join(name)).is_some_and(|dead| fs::remove_dir_all(dead.path()).is_ok()));
-    home::rescue().map_err(|error| ErrorKind::Failed.error(error.to_string()))?;
+    agentcomp_sandbox::cgroup::remove_abandoned();
+    home::rescue().map_err(apps::sandbox_error)?;
     Ok(names)
 }
 
@@ -153,10 +147,6 @@ fn listen(folder: &Lease, name: &str) -> Result<UnixListener> {
     let path = runtime::socket_path(folder.as_fd(), name);
     let _ = fs::remove_file(&path);
     UnixListener::bind(path).map_err(Error::cannot(format_args!("listen in {}", Path::display(folder.path()))))
-}
-
-fn poll_fd(display: &impl AsFd) -> Result<std::os::fd::OwnedFd> {
-    display.as_fd().try_clone_to_owned().map_err(Error::cannot("watch a display"))
 }
 
 /// Calls `serve` whenever there is something to read, for as long as it returns true.
@@ -172,18 +162,4 @@ pub fn on_readable<F: AsFd + 'static>(
         .insert_source(Generic::new(fd, Interest::READ, Mode::Level), callback)
         .map(drop)
         .map_err(Error::cannot("watch an fd"))
-}
-
-fn on_connection(
-    events: &LoopHandle<'static, ()>,
-    listener: UnixListener,
-    mut connect: impl FnMut(UnixStream) + 'static,
-) -> Result<()> {
-    listener.set_nonblocking(true).map_err(Error::cannot("listen"))?;
-    on_readable(events, listener, move |listener| {
-        if let Ok((stream, _)) = listener.accept() {
-            connect(stream);
-        }
-        true
-    })
 }

@@ -4,7 +4,7 @@ use std::{fmt, fs::File};
 
 use serde::Serialize;
 
-use crate::{Rect, Size, Tree, action::Format, text::quoted};
+use crate::{Rect, Settings, Size, Tree, action::Format, text::quoted};
 
 /// Each verb fills in the parts that it has.
 #[derive(Debug, Default, Serialize)]
@@ -130,6 +130,7 @@ pub struct State {
     pub pointer: (i32, i32),
     /// Who sent input last.
     pub last_actor: Option<String>,
+    pub settings: Settings,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -1,11 +1,9 @@
 //! One step, as a client asks for it.
 
-use std::{collections::BTreeSet, ffi::OsString, os::fd::OwnedFd, path::PathBuf, time::Duration};
-
-use serde::{Deserialize, Serialize};
+use std::{ffi::OsString, os::fd::OwnedFd, time::Duration};
 
 use crate::{
-    Size,
+    Settings,
     action::{Action, PictureQuery, TreeQuery},
 };
 
@@ -68,18 +66,4 @@ pub struct Command {
     pub directory: Option<String>,
     /// `NAME=VALUE` strings.
     pub environment: Vec<OsString>,
-}
-
-/// What is fixed when a session starts. `None` leaves the choice to the session.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    pub size: Option<Size>,
-    pub scale: Option<f64>,
-    pub owner: Option<String>,
-    pub layer_shell: bool,
-    pub no_sandbox: bool,
-    /// Absolute paths, with no links in them.
-    pub share: BTreeSet<PathBuf>,
-    pub share_ro: BTreeSet<PathBuf>,
 }

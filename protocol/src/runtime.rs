@@ -16,16 +16,22 @@ pub const CONTROL_SOCKET: &str = "control";
 
 const MAX_NAME: usize = 64;
 
-pub fn check_name(name: &str) -> Result<()> {
+/// `what` is what it names: a session or a profile.
+pub fn check_name(name: &str, what: &str) -> Result<()> {
     let plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
     if name.len() > MAX_NAME || !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || !name.chars().all(plain) {
         bail!(
             Usage,
-            "{name:?} cannot name a session; use up to {MAX_NAME} letters, digits, '-', '_' and '.', \
+            "{name:?} cannot name a {what}; use up to {MAX_NAME} letters, digits, '-', '_' and '.', \
              starting with a letter or a digit"
         );
     }
     Ok(())
+}
+
+/// Not in TMPDIR, which differs between shells that should find the same sessions.
+pub fn fallback_folder() -> PathBuf {
+    format!("/tmp/agentcomp-{}", rustix::process::geteuid().as_raw()).into()
 }
 
 /// The private folder that holds one folder for each session. It is made if need be.
@@ -33,8 +39,7 @@ pub fn folder() -> Result<PathBuf> {
     let uid = rustix::process::geteuid().as_raw();
     let path = match env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|path| path.is_absolute()) {
         Some(runtime) => runtime.join("agentcomp"),
-        // Not TMPDIR, which differs between shells that should find the same sessions.
-        None => format!("/tmp/agentcomp-{uid}").into(),
+        None => fallback_folder(),
     };
     let shown = path.display();
     match fs::DirBuilder::new().mode(0o700).create(&path) {
@@ -52,7 +57,7 @@ pub fn folder() -> Result<PathBuf> {
 
 /// The folder of the session with this name, whether it runs or not.
 pub fn session_folder(name: &str) -> Result<PathBuf> {
-    check_name(name)?;
+    check_name(name, "session")?;
     Ok(folder()?.join(name))
 }
 
@@ -60,7 +65,7 @@ pub fn session_folder(name: &str) -> Result<PathBuf> {
 pub fn session_names() -> Result<Vec<String>> {
     let entries = fs::read_dir(folder()?).map_err(Error::cannot("list the sessions"))?;
     let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    let mut names: Vec<_> = names.filter(|name| check_name(name).is_ok()).collect();
+    let mut names: Vec<_> = names.filter(|name| check_name(name, "session").is_ok()).collect();
     names.sort();
     Ok(names)
 }

@@ -417,6 +417,7 @@
       <arg name="pointer_x" type="int"/>
       <arg name="pointer_y" type="int"/>
       <arg name="last_actor" type="string" summary="who sent input last"/>
+      <arg name="settings" type="fd" summary="JSON, as for set_confinement"/>
     </event>
 
     <event name="app">

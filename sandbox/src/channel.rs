@@ -20,6 +20,8 @@ const MAX_FDS: usize = 8;
 pub enum Order {
     /// Its fds are a memfd with the [`Start`], the standard streams, and then an optional fourth.
     Start,
+    /// Asks for a TCP socket of the sandbox's network. It comes with [`Report::Ready`].
+    Socket { ipv6: bool },
     /// Kills a program's process group.
     Kill { id: u32 },
 }

@@ -20,9 +20,53 @@ pub fn state_folder() -> Result<PathBuf> {
     }
 }
 
-pub struct Home(Lease);
+/// What outlasts sessions, each a folder of folders in [`state_folder`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Store {
+    Documents,
+    Profiles,
+}
+
+impl Store {
+    pub fn folder(self) -> Result<PathBuf> {
+        Ok(state_folder()?.join(if self == Self::Documents { "documents" } else { "profiles" }))
+    }
+
+    /// Its folders, in order of name.
+    pub fn list(self) -> Result<Vec<PathBuf>> {
+        let mut folders: Vec<_> = children(&self.folder()?).filter(|path| path.is_dir()).collect();
+        folders.sort();
+        Ok(folders)
+    }
+}
+
+/// Deletes one of the folders that a store lists, unless a session is using it.
+pub fn delete(folder: &Path) -> Result<()> {
+    allow_access(folder);
+    let lease = Lease::abandoned(folder).ok_or_else(|| in_use(folder))?;
+    let _ = fs::remove_file(unreported_mark(folder));
+    remove_tree(lease.path()).map_err(cannot(format_args!("delete {}", folder.display())))
+}
+
+fn in_use(profile: &Path) -> Error {
+    let name = profile.file_name().unwrap_or_default();
+    Error::Busy(format!("the profile {name:?} is in use by another session; `list` shows which, so `stop` that first"))
+}
+
+pub struct Home {
+    lease: Lease,
+    /// Whether all of it lasts.
+    is_profile: bool,
+}
 
 impl Home {
+    /// The lasting home with this name, which is made if need be.
+    pub fn profile(name: &str) -> Result<Self> {
+        let path = Store::Profiles.folder()?.join(name);
+        let lease = Lease::claim(&path).map_err(cannot(format_args!("open {}", path.display())))?;
+        Ok(Self { lease: lease.ok_or_else(|| in_use(&path))?, is_profile: true })
+    }
+
     /// A new, empty home for the session with this name.
     pub fn create(session: &str) -> Result<Self> {
         let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f");
@@ -30,17 +74,20 @@ impl Home {
         let what = format!("make a home in {} (set XDG_STATE_HOME to a folder of your own)", path.display());
         Lease::claim(&path)
             .and_then(|lease| lease.ok_or(std::io::ErrorKind::AlreadyExists.into()))
-            .map(Self)
+            .map(|lease| Self { lease, is_profile: false })
             .map_err(cannot(what))
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.lease.path()
     }
 
     /// Deletes the hidden folders, where settings and caches are. If a file is left, the home
     /// moves among the kept documents, and its new path is returned. No app may still be running.
     pub fn retire(self) -> Result<Option<PathBuf>> {
+        if self.is_profile {
+            return Ok(None);
+        }
         let home = self.path();
         let failed = || cannot(format!("tidy {}, where the apps' documents still are", home.display()));
         allow_access(home);
@@ -53,7 +100,7 @@ impl Home {
         if !holds_files(home) {
             return fs::remove_dir_all(home).map(|()| None).map_err(failed());
         }
-        let documents = state_folder()?.join("documents");
+        let documents = Store::Documents.folder()?;
         let kept = documents.join(home.file_name().unwrap_or_default());
         fs::create_dir_all(documents).and_then(|()| fs::rename(home, &kept)).map_err(failed())?;
         Ok(Some(kept))
@@ -62,15 +109,36 @@ impl Home {
 
 /// Retires the homes of sessions that died without doing so.
 pub fn rescue() -> Result<()> {
-    let abandoned = children(&state_folder()?.join("homes")).filter_map(|path| Lease::abandoned(&path));
-    abandoned.map(Home).try_for_each(|home| home.retire().map(drop))
+    let homes = state_folder()?.join("homes");
+    // One rescue at a time, so that whoever comes second finds the first one's result.
+    let Ok(turn) = fs::File::open(state_folder()?) else { return Ok(()) };
+    turn.lock().map_err(cannot("lock the state folder"))?;
+    for lease in children(&homes).filter_map(|path| Lease::abandoned(&path)) {
+        if let Some(kept) = (Home { lease, is_profile: false }).retire()? {
+            fs::write(unreported_mark(&kept), "").map_err(cannot("mark the kept documents"))?;
+        }
+    }
+    Ok(())
+}
+
+/// An empty file beside documents that were rescued, until `stop` has said where they are.
+fn unreported_mark(kept: &Path) -> PathBuf {
+    kept.with_added_extension("unreported")
 }
 
 /// The newest folder of documents that a session with this name left.
 pub fn last_kept(session: &str) -> Option<PathBuf> {
     let start = format!("{session}{SEPARATOR}");
-    let is_its = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&start));
-    children(&state_folder().ok()?.join("documents")).filter(is_its).max()
+    Store::Documents
+        .list()
+        .ok()?
+        .into_iter()
+        .rfind(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&start)))
+}
+
+/// The same, but only once, and only if that session crashed.
+pub fn take_unreported(session: &str) -> Option<PathBuf> {
+    last_kept(session).filter(|kept| fs::remove_file(unreported_mark(kept)).is_ok())
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

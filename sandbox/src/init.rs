@@ -17,9 +17,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use landlock::{CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetError, Scope};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    net::{RecvFlags, SendFlags},
+    net::{AddressFamily, RecvFlags, SendFlags, SocketType},
     process::{self, DumpableBehavior, Pid, Signal, WaitOptions},
 };
 
@@ -30,6 +31,18 @@ pub const COMMAND: &str = "__init";
 
 /// How long apps get to finish writing after SIGTERM.
 pub(crate) const GRACE: Duration = Duration::from_secs(1);
+
+/// Tells init that it is on the host's network, where the host's abstract sockets are too.
+pub(crate) const SHARED_NETWORK: &str = "--shared-network";
+
+fn abstract_scope() -> Result<Ruleset, RulesetError> {
+    Ruleset::default().set_compatibility(CompatLevel::HardRequirement).scope(Scope::AbstractUnixSocket)
+}
+
+/// It takes Landlock, as of Linux 6.12.
+pub fn can_hide_abstract_sockets() -> bool {
+    abstract_scope().is_ok()
+}
 
 struct Init {
     channel: BorrowedFd<'static>,
@@ -50,6 +63,11 @@ pub fn run() -> io::Result<()> {
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     // With no pid namespace, this is what brings orphans to us.
     process::set_child_subreaper(Some(process::getpid()))?;
+    if std::env::args().any(|argument| argument == SHARED_NETWORK)
+        && let Ok(scope) = abstract_scope()
+    {
+        scope.create().and_then(|scope| scope.restrict_self()).map_err(io::Error::other)?;
+    }
     let mut init = Init { channel: rustix::stdio::stdin(), endings: child_signals()?, running: HashMap::new() };
     let served = init.serve();
     init.end_all()?;
@@ -65,6 +83,16 @@ impl Init {
             if !fds[0].revents().is_empty() {
                 match channel::receive(self.channel, RecvFlags::empty())? {
                     (Order::Start, fds) => self.start(fds)?,
+                    (Order::Socket { ipv6 }, _) => {
+                        let family = if ipv6 { AddressFamily::INET6 } else { AddressFamily::INET };
+                        let socket = rustix::net::socket(family, SocketType::STREAM, None).ok();
+                        channel::send(
+                            self.channel,
+                            &Report::Ready,
+                            socket.as_ref().map(AsFd::as_fd).as_slice(),
+                            SendFlags::empty(),
+                        )?;
+                    }
                     (Order::Kill { id }, _) => {
                         if let Some((&leader, _)) = self.running.iter().find(|(_, child)| child.id == id) {
                             let _ = process::kill_process_group(leader, Signal::KILL);

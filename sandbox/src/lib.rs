@@ -1,20 +1,25 @@
 //! A policy, as data, becomes a running bubblewrap with a small init inside.
 //! This crate knows nothing of Wayland.
 
+pub mod cgroup;
 mod channel;
+mod diagnosis;
+mod gate;
 pub mod home;
 pub mod init;
 mod lease;
 mod plan;
 mod policy;
 mod seccomp;
+pub mod shares;
 mod start;
 
 use std::{fmt::Display, io};
 
 pub use channel::{Program, Report, Start};
+pub use gate::{HostRule, Notify};
 pub use lease::Lease;
-pub use policy::{HOME, Policy, RUNTIME, SYSTEM_PATH};
+pub use policy::{HOME, Limits, Network, Policy, RUNTIME, SYSTEM_PATH};
 pub use start::{Sandbox, Setup};
 
 #[derive(Debug, thiserror::Error)]
@@ -25,13 +30,16 @@ pub enum Error {
     )]
     Missing,
     #[error(
-        "bubblewrap could not set up the sandbox: {0}\nIt needs unprivileged user namespaces, which \
-         Docker's default profile and Ubuntu's AppArmor rules deny. Allow them, or pass --no-sandbox \
-         to run apps that you trust unconfined"
+        "bubblewrap could not set up the sandbox: {0}\n{advice}. Or pass --no-sandbox to run apps that you trust unconfined",
+        advice = diagnosis::Facts::gather().advice()
     )]
     Refused(String),
     #[error("{0}")]
     Policy(String),
+    #[error("{0}")]
+    Limits(String),
+    #[error("{0}")]
+    Busy(String),
     #[error("cannot {0}: {1}")]
     Io(String, #[source] io::Error),
 }

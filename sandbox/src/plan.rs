@@ -7,8 +7,9 @@ use std::{
 };
 
 use crate::{
-    Setup,
+    Network, Result, Setup,
     policy::{HOME, Policy, RUNTIME, SYSTEM, UID},
+    shares,
 };
 
 pub const INIT: &str = "/run/agentcomp/init";
@@ -68,14 +69,16 @@ pub enum Operation {
     Devices,
 }
 
-pub fn plan(policy: &Policy, setup: &Setup, program: &Path) -> Vec<Operation> {
+pub fn plan(policy: &Policy, setup: &Setup, program: &Path) -> Result<Vec<Operation>> {
     use Operation::*;
     let bind = |source: &Path, target: &Path, writable| Bind { source: source.into(), target: target.into(), writable };
     let mut plan = vec![Memory("/".into(), 2 * GIB), Memory("/etc".into(), GIB), Processes, Devices];
     plan.extend([Memory("/dev/shm".into(), 2 * GIB), ReadOnly("/dev".into())]);
     plan.extend([Memory("/tmp".into(), GIB), Memory(RUNTIME.into(), GIB)]);
     plan.extend(SYSTEM.iter().chain(SETTINGS).flat_map(|pattern| matches(pattern)).filter_map(system));
-    plan.extend(identity().into_iter().chain(setup.files.iter().cloned()).map(|(path, text)| File(path, text)));
+    plan.extend(
+        identity(&policy.network).into_iter().chain(setup.files.iter().cloned()).map(|(path, text)| File(path, text)),
+    );
     plan.push(bind(program, INIT.as_ref(), false));
     plan.push(bind(&setup.home, HOME.as_ref(), true));
     for socket in &setup.sockets {
@@ -83,10 +86,13 @@ pub fn plan(policy: &Policy, setup: &Setup, program: &Path) -> Vec<Operation> {
     }
     // In path order, so that a share inside another is mounted after it. Read-only wins a tie.
     let writable = policy.writable.iter().map(|path| (path, true));
-    let shares: BTreeMap<_, _> = writable.chain(policy.read_only.iter().map(|path| (path, false))).collect();
+    let repositories =
+        policy.writable.iter().map(|share| shares::repositories(share)).collect::<Result<Vec<_>>>()?.concat();
+    let read_only = policy.read_only.iter().chain(&repositories).map(|path| (path, false));
+    let shares: BTreeMap<_, _> = writable.chain(read_only).collect();
     plan.extend(shares.into_iter().map(|(path, writable)| bind(path, path, writable)));
     plan.push(ReadOnly("/etc".into()));
-    plan
+    Ok(plan)
 }
 
 fn matches(pattern: &str) -> Vec<PathBuf> {
@@ -109,14 +115,17 @@ fn system(path: PathBuf) -> Option<Operation> {
 }
 
 /// A made-up user and machine, in place of the host's.
-fn identity() -> [(PathBuf, String); 5] {
+fn identity(network: &Network) -> [(PathBuf, String); 6] {
+    // Only on the host's network can apps look names up themselves.
+    let hosts = |path| fs::read_to_string(path).ok().filter(|_| *network == Network::Host).unwrap_or_default();
     [
+        ("/etc/resolv.conf".into(), hosts("/etc/resolv.conf")),
         (
             "/etc/passwd".into(),
             format!("agent:x:{UID}:{UID}:agent:{HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"),
         ),
         ("/etc/group".into(), format!("agent:x:{UID}:\nnogroup:x:65534:\n")),
-        ("/etc/hosts".into(), "127.0.0.1 localhost agentcomp\n::1 localhost\n".into()),
+        ("/etc/hosts".into(), format!("127.0.0.1 localhost agentcomp\n::1 localhost\n{}", hosts("/etc/hosts"))),
         ("/etc/nsswitch.conf".into(), "passwd: files\ngroup: files\nhosts: files dns\n".into()),
         ("/etc/machine-id".into(), "a6e47c03b00000000000000000000001\n".into()),
     ]
@@ -131,8 +140,10 @@ mod tests {
         let policy = Policy {
             writable: ["/srv/a/b/c".into(), "/srv/a".into(), "/srv/a/b".into()].into(),
             read_only: ["/srv/a/b".into()].into(),
+            ..Policy::default()
         };
         let shares: Vec<_> = plan(&policy, &Setup::default(), "/init".as_ref())
+            .unwrap()
             .into_iter()
             .filter_map(|operation| match operation {
                 Operation::Bind { target, writable, .. } if target.starts_with("/srv") => Some((target, writable)),

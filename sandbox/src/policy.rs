@@ -5,6 +5,8 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use crate::HostRule;
+
 /// The apps' home and runtime folder, as they see them.
 pub const HOME: &str = "/home/agent";
 pub const RUNTIME: &str = "/run/user/1000";
@@ -21,6 +23,30 @@ pub struct Policy {
     /// Folders or files, each at its own path. The paths are absolute and hold no links.
     pub writable: BTreeSet<PathBuf>,
     pub read_only: BTreeSet<PathBuf>,
+    pub network: Network,
+    /// Ports of the host's loopback that appear on the sandbox's own.
+    pub ports: BTreeSet<u16>,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Network {
+    #[default]
+    None,
+    /// Public hosts, through the gate. If any are `allowed`, only those.
+    Internet {
+        allowed: Vec<HostRule>,
+        blocked: Vec<HostRule>,
+    },
+    Host,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Limits {
+    /// In bytes.
+    pub memory: Option<u64>,
+    /// Threads count too.
+    pub processes: Option<u64>,
 }
 
 impl Policy {

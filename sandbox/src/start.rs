@@ -4,6 +4,7 @@ use std::{
     env,
     ffi::OsString,
     io::{self, Read},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
     os::{
         fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd},
         unix::process::CommandExt,
@@ -22,13 +23,17 @@ use rustix::{
 };
 
 use crate::{
-    Error, Policy, Report, Result, Start, cannot,
+    Error, Network, Notify, Policy, Report, Result, Start, cannot,
+    cgroup::Groups,
     channel::{self, Order},
+    gate::{self, Rules},
     init, memfd,
     plan::{self, Operation},
     policy::{RUNTIME, UID},
     seccomp,
 };
+
+const PROXY_VARIABLES: [&str; 3] = ["http_proxy", "https_proxy", "all_proxy"];
 
 const START_LIMIT: Duration = Duration::from_secs(10);
 
@@ -47,30 +52,38 @@ pub struct Setup {
 pub struct Sandbox {
     channel: OwnedFd,
     process: Child,
+    groups: Groups,
 }
 
 impl Sandbox {
     /// Call this on a thread that lives as long as the sandbox should: bubblewrap dies with it.
     pub fn confined(policy: &Policy, setup: &Setup) -> Result<Self> {
         let mut bwrap = Bwrap::default();
-        bwrap.words(&["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--unshare-uts"]);
+        bwrap.words(&["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]);
         bwrap.words(&["--unshare-cgroup-try", "--as-pid-1", "--die-with-parent", "--new-session"]);
         bwrap.words(&["--uid", &UID.to_string(), "--gid", &UID.to_string(), "--cap-drop", "ALL"]);
         bwrap.words(&["--hostname", "agentcomp", "--clearenv"]);
+        bwrap.words(if policy.network == Network::Host { &[] } else { &["--unshare-net"] });
         let filter = seccomp::filter().map_err(io::Error::other).and_then(|filter| memfd(&filter));
         bwrap.fd("--seccomp", filter.map_err(cannot("build the system call filter"))?.into());
-        for operation in plan::plan(policy, setup, &own_program()?) {
+        for operation in plan::plan(policy, setup, &own_program()?)? {
             bwrap.operation(operation)?;
         }
         bwrap.words(&["--chdir", "/", plan::INIT, init::COMMAND]);
+        bwrap.words(if policy.network == Network::Host { &[init::SHARED_NETWORK] } else { &[] });
+        let groups = Groups::create(&policy.limits)?;
+        let doors = groups.doors().map_err(cannot("open the control group"))?;
 
         let mut command = Command::new("bwrap");
         command.args(&bwrap.arguments).env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
-        // SAFETY: between fork and exec, the closure only calls fcntl.
+        // SAFETY: between fork and exec, the closure only makes system calls.
         unsafe {
-            command.pre_exec(move || bwrap.fds.iter().try_for_each(|fd| Ok(fcntl_setfd(fd, FdFlags::empty())?)));
+            command.pre_exec(move || {
+                doors.iter().try_for_each(|door| rustix::io::write(door, b"0").map(drop))?;
+                Ok(bwrap.fds.iter().try_for_each(|fd| fcntl_setfd(fd, FdFlags::empty()))?)
+            });
         }
-        Self::spawn(command).map_err(|error| match error {
+        Self::spawn(command, groups).map_err(|error| match error {
             Error::Io(_, cause) if cause.kind() == io::ErrorKind::NotFound => Error::Missing,
             other => other,
         })
@@ -80,14 +93,14 @@ impl Sandbox {
     pub fn unconfined() -> Result<Self> {
         let mut command = Command::new(own_program()?);
         command.arg(init::COMMAND);
-        Self::spawn(command)
+        Self::spawn(command, Groups::default())
     }
 
-    fn spawn(mut command: Command) -> Result<Self> {
+    fn spawn(mut command: Command, groups: Groups) -> Result<Self> {
         let (channel, theirs) = net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)
             .map_err(cannot("make a socket pair"))?;
         let process = command.stdin(theirs).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
-        Ok(Self { channel, process: process.map_err(cannot("start the sandbox"))? })
+        Ok(Self { channel, process: process.map_err(cannot("start the sandbox"))?, groups })
     }
 
     /// Blocks until init runs. The caller can do other work first, while bubblewrap sets up.
@@ -102,6 +115,47 @@ impl Sandbox {
             "" => "it gave no reason".into(),
             reason => reason.into(),
         }))
+    }
+
+    /// Opens the ways out that the policy has, before any program starts. Returns the variables
+    /// that lead programs to them.
+    pub fn open_gate(&self, policy: &Policy, notify: &Notify) -> Result<Vec<(OsString, OsString)>> {
+        if policy.network == Network::Host {
+            let is_proxy = |name: &OsString| {
+                PROXY_VARIABLES.iter().chain(&["no_proxy"]).any(|other| name.eq_ignore_ascii_case(other))
+            };
+            return Ok(env::vars_os().filter(|(name, _)| is_proxy(name)).collect());
+        }
+        for &port in &policy.ports {
+            let failed = || cannot(format!("forward port {port}"));
+            let four = self.listen((Ipv4Addr::LOCALHOST, port).into()).map_err(failed())?;
+            // The kernel may have no IPv6.
+            for listener in [four].into_iter().chain(self.listen((Ipv6Addr::LOCALHOST, port).into())) {
+                gate::forward(listener, port, notify.clone()).map_err(failed())?;
+            }
+        }
+        let Network::Internet { allowed, blocked } = policy.network.clone() else { return Ok(vec![]) };
+        let opened = self.listen((Ipv4Addr::LOCALHOST, 0).into()).and_then(|listener| {
+            let address = listener.local_addr()?;
+            gate::serve_proxy(listener, Rules { allowed, blocked }, notify.clone())
+                .map(|()| format!("http://{address}"))
+        });
+        let proxy = opened.map_err(cannot("open the network gate"))?;
+        let variables =
+            PROXY_VARIABLES.map(|name| (name, &proxy[..])).into_iter().chain([("no_proxy", "localhost,127.0.0.1,::1")]);
+        Ok(variables
+            .flat_map(|(name, value)| [name.into(), name.to_uppercase()].map(|name| (name.into(), value.into())))
+            .collect())
+    }
+
+    /// Init makes the socket and we bind it, since as the namespace's owner we may use low ports.
+    fn listen(&self, address: SocketAddr) -> io::Result<TcpListener> {
+        channel::send(self.channel.as_fd(), &Order::Socket { ipv6: address.is_ipv6() }, &[], SendFlags::empty())?;
+        readable(self.channel.as_fd(), START_LIMIT);
+        let (_, mut fds) = channel::receive::<Report>(self.channel.as_fd(), RecvFlags::DONTWAIT)?;
+        let socket = fds.pop().ok_or(io::ErrorKind::Unsupported)?;
+        net::bind(&socket, &address).and_then(|()| net::listen(&socket, 1024))?;
+        Ok(socket.into())
     }
 
     /// Starts a program. The answer comes as a [`Report`].
@@ -135,6 +189,7 @@ impl Sandbox {
             let _ = self.process.kill();
         }
         let _ = self.process.wait();
+        self.groups = Groups::default();
     }
 }
 

@@ -7,6 +7,9 @@ use std::{
 };
 
 use agentcomp_protocol::{Error, Result, action::Format, bail, wire::bulk::MAX_TEXT};
+use rustix::fs::OFlags;
+
+use super::links;
 
 pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
@@ -15,9 +18,9 @@ pub fn is_standard(path: &Path) -> bool {
 /// The text of a file or of standard input, without the byte order mark that Windows adds.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut text = String::new();
-    let source: io::Result<Box<dyn Read>> =
-        if is_standard(path) { Ok(Box::new(io::stdin())) } else { File::open(path).map(|file| Box::new(file) as _) };
-    match source.and_then(|source| source.take(MAX_TEXT + 1).read_to_string(&mut text)) {
+    let source: Box<dyn Read> =
+        if is_standard(path) { Box::new(io::stdin()) } else { Box::new(links::open(path, OFlags::RDONLY, 0)?) };
+    match source.take(MAX_TEXT + 1).read_to_string(&mut text) {
         Ok(length) if length as u64 > MAX_TEXT => {
             bail!(Usage, "{} is over {} MiB; split it", path.display(), MAX_TEXT >> 20)
         }
@@ -58,7 +61,7 @@ impl Destination {
             return io::copy(&mut data, &mut io::stdout()).map(drop).map_err(failed());
         }
         // Cutting the file afterwards, and not first, spares ext4 a flush of several milliseconds.
-        let mut file = File::options().write(true).create(true).truncate(false).open(&self.0).map_err(failed())?;
+        let mut file = links::open(&self.0, OFlags::WRONLY | OFlags::CREATE, 0o666)?;
         let length = io::copy(&mut data, &mut file).map_err(failed())?;
         if file.metadata().is_ok_and(|found| found.is_file()) { file.set_len(length).map_err(failed()) } else { Ok(()) }
     }

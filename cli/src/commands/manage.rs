@@ -16,9 +16,9 @@ use serde_json::json;
 use super::Call;
 
 #[derive(Serialize)]
-struct Described {
+pub struct Described {
     #[serde(flatten)]
-    state: State,
+    pub state: State,
     /// No session can be attached or paused yet.
     attached: bool,
     paused: bool,
@@ -27,7 +27,7 @@ struct Described {
     apps: Vec<App>,
 }
 
-fn describe(client: &mut Client) -> Result<Described> {
+pub fn describe(client: &mut Client) -> Result<Described> {
     let Reply { state: Some(state), apps, .. } = client.call(Verb::State)? else {
         bail!(Failed, "the session sent no state; `stop` it and start it again");
     };
@@ -43,7 +43,9 @@ impl Described {
     fn line(&self) -> String {
         let running = self.apps.iter().filter(|app| app.status.exit_status().is_none());
         let apps: Vec<_> = running.map(|app| quoted(&app.command)).collect();
-        let owner = self.state.owner.as_ref().map(|owner| format!("  owner {}", quoted(owner))).unwrap_or_default();
+        let labels = [("owner", &self.state.owner), ("profile", &self.state.settings.profile)];
+        let owner: String =
+            labels.iter().filter_map(|(label, value)| Some(format!("  {label} {}", quoted(value.as_ref()?)))).collect();
         format!("{}  {}  {}{owner}  {}", self.state.name, self.state.size, self.confinement(), apps.join(", "))
             .trim_end()
             .into()
@@ -52,7 +54,7 @@ impl Described {
     fn page(&self) -> String {
         let State { name, pid, size, scale, pointer: (x, y), .. } = &self.state;
         let mut page = format!("session {name}, pid {pid}, {}\n", self.confinement());
-        self.state.owner.iter().for_each(|owner| page += &format!("owner {}\n", quoted(owner)));
+        page += &format!("started with {}\n", self.state.settings.confinement().join(" "));
         let _ = writeln!(page, "output {size} at scale {scale}, pointer at {x},{y}\nsocket {}", self.socket);
         self.apps.iter().for_each(|app| page += &format!("app {} {}\n", quoted(&app.command), app.status));
         page
@@ -117,26 +119,17 @@ impl Call {
 
     pub fn stop(&self) -> Result<()> {
         let name = &self.session;
-        let old = home::last_kept(name);
-        let rescued = || {
-            home::last_kept(name).filter(|kept| Some(kept) != old.as_ref()).map(|kept| kept.to_string_lossy().into())
+        let rescued = || -> Result<Option<String>> {
+            agentcomp_compositor::reap()?;
+            Ok(home::take_unreported(name).map(|kept| kept.to_string_lossy().into()))
         };
-        let (how, kept): (_, Option<String>) = match Client::connect(name) {
-            Ok(mut client) => match stop(&mut client) {
-                Ok(kept) => ("stopped", kept),
-                Err(error) if matches!(error.kind, ErrorKind::Timeout | ErrorKind::NoSession) => {
-                    agentcomp_compositor::reap()?;
-                    ("killed", rescued())
-                }
-                Err(error) => return Err(error),
-            },
+        let (how, kept) = match Client::connect(name).map(|mut client| stop(&mut client)) {
+            Ok(Ok(kept)) => ("stopped", kept),
+            Ok(Err(error)) if matches!(error.kind, ErrorKind::Timeout | ErrorKind::NoSession) => ("killed", rescued()?),
             Err(error) if error.kind == ErrorKind::NoSession => {
-                if !agentcomp_compositor::reap()?.contains(name) {
-                    return Err(self.explain_absence(error));
-                }
-                ("cleared away the crashed session", rescued())
+                ("cleared away the crashed session", Some(rescued()?.ok_or_else(|| self.explain_absence(error))?))
             }
-            Err(error) => return Err(error),
+            Ok(Err(error)) | Err(error) => return Err(error),
         };
         let place = kept.as_ref().map(|kept| format!("; its documents are kept in {kept}")).unwrap_or_default();
         self.output.print(&json!({ "name": name, "kept": kept }), || format!("{how} {name}{place}"))

@@ -1,20 +1,27 @@
 //! What each command does.
 
 mod batch;
+mod config;
+mod copy;
 mod desktop_entry;
+mod doctor;
 mod exec;
 mod files;
+mod links;
 mod manage;
 mod program;
 mod report;
+mod settings;
 mod start;
 mod step;
+mod stores;
 
 use std::{process::ExitCode, time::Duration};
 
 use agentcomp_protocol::{Client, ErrorKind, Options, Request, Result, Verb};
+use agentcomp_sandbox::home::Store;
 
-pub use self::start::{SESSION_COMMAND, be_session};
+pub use self::start::{REAP_COMMAND, SESSION_COMMAND, be_session};
 use crate::{
     arguments::{Arguments, Command},
     output::Output,
@@ -43,6 +50,10 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Command::State => call.state()?,
         Command::Logs => call.logs()?,
         Command::Stop => call.stop()?,
+        Command::Cp { from, to } => call.copy(&from, &to)?,
+        Command::Profiles { upkeep } => call.upkeep(Store::Profiles, upkeep)?,
+        Command::Documents { upkeep } => call.upkeep(Store::Documents, upkeep)?,
+        Command::Doctor => return call.doctor(),
         Command::Events => call.events()?,
         Command::Step(line) => call.step(*line)?,
         Command::Batch { file } => return call.batch(&file),

@@ -3,15 +3,15 @@
 use std::{
     env,
     ffi::{OsStr, OsString},
-    fs::File,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use agentcomp_protocol::{Command, Result, bail};
 use agentcomp_sandbox::{HOME, SYSTEM_PATH};
+use rustix::fs::OFlags;
 
-use super::desktop_entry;
+use super::{desktop_entry, links};
 
 /// Splits `--app` as a shell would, unless it names a desktop file.
 pub fn words(app: &str) -> Result<Vec<OsString>> {
@@ -39,7 +39,8 @@ pub fn command(mut arguments: Vec<OsString>, environment: Vec<OsString>) -> Resu
         };
         match found {
             Some(path) => {
-                program = File::open(&path).ok().map(Into::into);
+                // Through a link of an app's, it is only found if the sandbox sees where that leads.
+                program = links::open(&path, OFlags::RDONLY, 0).ok().map(Into::into);
                 if has_folder {
                     *name = path.into();
                 }
@@ -59,7 +60,9 @@ fn find(name: &OsStr) -> Option<PathBuf> {
     if name.as_encoded_bytes().contains(&b'/') {
         // The last part stays as it is: a program may go by the name or the place of its link.
         let path = std::path::absolute(name).ok()?;
-        return Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)).filter(|path| is_executable(path));
+        let folder = links::Route::to(path.parent()?).ok().filter(|route| route.check([].iter()).is_ok());
+        return Some(folder.map_or(path.clone(), |folder| folder.end.join(path.file_name().unwrap_or_default())))
+            .filter(|path| is_executable(path));
     }
     let own = env::var_os("PATH").unwrap_or_default();
     env::split_paths(&own)

@@ -1,12 +1,10 @@
 //! `spawn` and `ensure`, and the session process that they start.
 
 use std::{
-    collections::BTreeSet,
     env,
     fs::File,
     io,
     os::unix::process::CommandExt,
-    path::PathBuf,
     process::{self, Stdio},
 };
 
@@ -14,26 +12,21 @@ use agentcomp_compositor::Session;
 use agentcomp_protocol::{Client, Error, ErrorKind, Result, Settings, Verb, bail, runtime};
 use serde_json::json;
 
-use super::{Call, program};
+use super::{Call, config::Config, program, settings};
 use crate::arguments::Start;
 
 /// The first argument that makes our binary run [`be_session`].
 pub const SESSION_COMMAND: &str = "__session";
 
+/// The first argument that makes it clear away after sessions that were killed.
+pub const REAP_COMMAND: &str = "__reap";
+
 impl Call {
     pub fn start(&self, start: Start, ensure: bool) -> Result<()> {
-        runtime::check_name(&self.session)?;
-        let settings = Settings {
-            size: start.size,
-            scale: start.scale,
-            owner: start.owner,
-            layer_shell: start.layer_shell,
-            no_sandbox: start.confinement.no_sandbox,
-            share: shares(&start.confinement.share)?,
-            share_ro: shares(&start.confinement.share_ro)?,
-        };
+        runtime::check_name(&self.session, "session")?;
+        let (settings, variables) = settings::resolve(&start, Config::load()?)?;
         let words = start.app.as_deref().map_or(Ok(start.command), program::words)?;
-        let command = program::command(words, start.confinement.env)?;
+        let command = program::command(words, variables)?;
 
         agentcomp_compositor::reap()?;
         let created = create(&self.session, &settings)?;
@@ -55,14 +48,6 @@ impl Call {
     }
 }
 
-fn shares(paths: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
-    let real = |path: &PathBuf| match path.canonicalize() {
-        Ok(real) => Ok(real),
-        Err(cause) => bail!(Usage, "cannot share {}: {cause}; give a folder that exists", path.display()),
-    };
-    paths.iter().map(real).collect()
-}
-
 /// Ends a session that was made for an app that failed, so that the same command can be run again.
 fn abandon(client: &mut Client, mut error: Error) -> Error {
     let others = client.call(Verb::State).is_ok_and(|state| state.apps.len() > 1);
@@ -77,7 +62,7 @@ fn abandon(client: &mut Client, mut error: Error) -> Error {
 }
 
 /// Starts a session process, and tells whether it got the name. If not, another has it.
-fn create(name: &str, settings: &Settings) -> Result<bool> {
+pub fn create(name: &str, settings: &Settings) -> Result<bool> {
     let settings = serde_json::to_string(settings).map_err(Error::cannot("use a path that is not UTF-8"))?;
     let mut command = process::Command::new(env::current_exe().map_err(Error::cannot("find our own executable"))?);
     command.args([SESSION_COMMAND, name, &settings]).current_dir("/");
@@ -105,9 +90,21 @@ pub fn be_session() -> Result<()> {
     let settings =
         serde_json::from_str(&arguments.next().unwrap_or_default()).map_err(Error::cannot("read the settings"))?;
     let session = Session::start(&name, settings);
+    let janitor = session.as_ref().is_ok_and(Option::is_some).then(janitor).and_then(io::Result::ok);
     let _ = crate::output::raw(json!(session.as_ref().map(Option::is_some)).to_string().as_bytes());
     File::create("/dev/null")
         .and_then(|null| Ok(rustix::stdio::dup2_stdout(null)?))
         .map_err(Error::cannot("detach"))?;
-    session?.map_or(Ok(()), Session::run)
+    let served = session?.map_or(Ok(()), Session::run);
+    if let Some(mut janitor) = janitor {
+        let _ = janitor.kill().and_then(|()| janitor.wait());
+    }
+    served
+}
+
+/// A shell that waits for us to be killed, gives the sandbox a moment to follow, and then clears away.
+fn janitor() -> io::Result<process::Child> {
+    let mut command = process::Command::new("/bin/sh");
+    command.args(["-c", "read -r _; sleep 0.2; exec \"$0\" \"$1\""]).arg(env::current_exe()?).arg(REAP_COMMAND);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0).spawn()
 }

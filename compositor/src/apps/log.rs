@@ -1,36 +1,61 @@
 //! What the apps printed and how they ended. It stays in memory, and only the end is kept.
 
-use std::collections::VecDeque;
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use agentcomp_protocol::text::clipped;
 
 const MAX_BYTES: usize = 1 << 20;
 
+/// A handle that any thread can write through.
+#[derive(Clone, Default)]
+pub struct Log(Arc<Mutex<Lines>>);
+
 #[derive(Default)]
-pub struct Log {
+struct Lines {
     bytes: VecDeque<u8>,
     /// The program whose last line has not ended.
     open_line: Option<u32>,
+    last_note: String,
     dropped: bool,
 }
 
 impl Log {
-    /// A line of the session's own. No app can forge one, since each of theirs starts with `name| `.
-    pub fn note(&mut self, text: &str) {
-        self.end_line();
-        self.append(format!("agentcomp: {}\n", text.replace('\n', " ")).as_bytes());
+    fn lines(&self) -> MutexGuard<'_, Lines> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn output(&mut self, id: u32, name: &str, bytes: &[u8]) {
-        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-            if self.open_line != Some(id) {
-                self.end_line();
-                self.append(name.as_bytes());
-                self.append(b"| ");
-            }
-            self.append(line);
-            self.open_line = (!line.ends_with(b"\n")).then_some(id);
+    /// A line of the session's own, unless it repeats the last. No app can forge one, since each
+    /// of theirs starts with `name| `.
+    pub fn note(&self, text: &str) {
+        let mut lines = self.lines();
+        if std::mem::replace(&mut lines.last_note, text.into()) != text {
+            lines.end_line();
+            lines.append(format!("agentcomp: {}\n", clipped(text, 2000).replace('\n', " ")).as_bytes());
         }
     }
 
+    pub fn output(&self, id: u32, name: &str, bytes: &[u8]) {
+        let mut lines = self.lines();
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            if lines.open_line != Some(id) {
+                lines.end_line();
+                lines.append(name.as_bytes());
+                lines.append(b"| ");
+            }
+            lines.append(line);
+            lines.open_line = (!line.ends_with(b"\n")).then_some(id);
+        }
+    }
+
+    pub fn text(&self) -> String {
+        self.lines().text()
+    }
+}
+
+impl Lines {
     fn end_line(&mut self) {
         if self.open_line.take().is_some() {
             self.append(b"\n");
@@ -44,7 +69,7 @@ impl Log {
         self.bytes.extend(bytes);
     }
 
-    pub fn text(&self) -> String {
+    fn text(&self) -> String {
         let (front, back) = self.bytes.as_slices();
         let text = String::from_utf8_lossy(&[front, back].concat()).into_owned();
         if !self.dropped {
@@ -61,7 +86,7 @@ mod tests {
 
     #[test]
     fn every_line_names_its_source() {
-        let mut log = Log::default();
+        let log = Log::default();
         log.output(1, "a", b"one\ntw");
         log.output(1, "a", b"o");
         log.output(2, "b", b"three\n");
@@ -71,7 +96,7 @@ mod tests {
 
     #[test]
     fn a_flood_keeps_only_the_end() {
-        let mut log = Log::default();
+        let log = Log::default();
         (0..200_000).for_each(|n| log.output(1, "a", format!("{n}\n").as_bytes()));
         let text = log.text();
         assert!(text.len() < MAX_BYTES + 100 && text.contains("dropped") && text.ends_with("a| 199999\n"));

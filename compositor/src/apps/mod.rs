@@ -5,6 +5,7 @@ mod services;
 mod surroundings;
 
 use std::{
+    collections::BTreeSet,
     ffi::OsString,
     fs::File,
     io::{self, PipeReader, Read},
@@ -15,12 +16,14 @@ use std::{
     path::{Path, PathBuf},
     process::ExitStatus,
     rc::Rc,
+    sync::Arc,
 };
 
-use agentcomp_protocol::{App, AppStatus, Command, Error, ErrorKind, Result, Settings, bail, text::clipped};
-use agentcomp_sandbox::{self as sandbox, Policy, Report, Sandbox, Setup, Start, home::Home};
+use agentcomp_protocol::{App, AppStatus, Command, Error, ErrorKind, Net, Result, Settings, bail, text::clipped};
+use agentcomp_sandbox::{self as sandbox, Limits, Network, Notify, Policy, Report, Sandbox, Setup, Start, home::Home};
 
-use self::{log::Log, surroundings::Surroundings};
+use self::surroundings::Surroundings;
+pub use self::{log::Log, services::REGISTRIES};
 use crate::{context::Context, session::on_readable};
 
 pub const WAYLAND_SOCKET: &str = "wayland-0";
@@ -89,13 +92,34 @@ impl Program {
     }
 }
 
-fn sandbox_error(error: sandbox::Error) -> Error {
+pub fn sandbox_error(error: sandbox::Error) -> Error {
     match error {
         sandbox::Error::Policy(_) => ErrorKind::Usage,
-        sandbox::Error::Missing | sandbox::Error::Refused(_) => ErrorKind::Sandbox,
-        sandbox::Error::Io(..) => ErrorKind::Failed,
+        sandbox::Error::Missing | sandbox::Error::Refused(_) | sandbox::Error::Limits(_) => ErrorKind::Sandbox,
+        sandbox::Error::Io(..) | sandbox::Error::Busy(_) => ErrorKind::Failed,
     }
     .error(error.to_string())
+}
+
+fn policy(settings: &Settings) -> Result<Policy> {
+    let rules = |hosts: &BTreeSet<String>| {
+        hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>().map_err(sandbox_error)
+    };
+    let network = match settings.net {
+        Net::None => Network::None,
+        Net::Internet => {
+            Network::Internet { allowed: rules(&settings.allow_host)?, blocked: rules(&settings.block_host)? }
+        }
+        Net::Host => Network::Host,
+    };
+    let limits = Limits { memory: settings.memory, processes: settings.pids };
+    Ok(Policy {
+        writable: settings.share.clone(),
+        read_only: settings.share_ro.clone(),
+        network,
+        ports: settings.allow_port.clone(),
+        limits,
+    })
 }
 
 impl Apps {
@@ -104,11 +128,19 @@ impl Apps {
         let (sandbox, home, surroundings) = if settings.no_sandbox {
             (Sandbox::unconfined().map_err(sandbox_error)?, None, Surroundings::unconfined(folder)?)
         } else {
-            let policy = Policy { writable: settings.share.clone(), read_only: settings.share_ro.clone() };
-            let home = Home::create(session).map_err(sandbox_error)?;
+            let policy = policy(settings)?;
+            let home = settings
+                .profile
+                .as_deref()
+                .map_or_else(|| Home::create(session), Home::profile)
+                .map_err(sandbox_error)?;
             let sockets = [WAYLAND_SOCKET, BUS_SOCKET].map(|name| folder.join(name)).into();
             let setup = Setup { home: home.path().into(), sockets, files: surroundings::files() };
-            (Sandbox::confined(&policy, &setup).map_err(sandbox_error)?, Some(home), Surroundings::confined(policy))
+            let sandbox = match Sandbox::confined(&policy, &setup) {
+                Ok(sandbox) => sandbox,
+                Err(error) => return Err(home.retire().map_or_else(sandbox_error, |_| sandbox_error(error))),
+            };
+            (sandbox, Some(home), Surroundings::confined(policy))
         };
         let bus_socket = Some(bus_socket);
         Ok(Self {
@@ -126,6 +158,18 @@ impl Apps {
     /// Returns an fd that is readable when [`Apps::take_reports`] has work.
     pub fn wait_ready(&mut self) -> Result<OwnedFd> {
         self.sandbox.wait_ready().map_err(sandbox_error)?;
+        if let Some(policy) = self.surroundings.policy() {
+            self.log.note(match policy.network {
+                Network::None => "there is no network; --net internet or --net host gives one",
+                Network::Internet { .. } => "the network serves programs that honour a proxy; others, such as ssh or anything over UDP, need --net host",
+                Network::Host if sandbox::init::can_hide_abstract_sockets() => "apps are on the host's network",
+                Network::Host => "apps are on the host's network, and this kernel cannot hide its abstract sockets from them",
+            });
+            let log = self.log.clone();
+            let notify: Notify = Arc::new(move |line| log.note(&format!("gate: {line}")));
+            let variables = self.sandbox.open_gate(policy, &notify).map_err(sandbox_error)?;
+            self.surroundings.add_variables(variables);
+        }
         self.sandbox.as_fd().try_clone_to_owned().map_err(Error::cannot("watch the sandbox"))
     }
 
@@ -144,8 +188,8 @@ impl Apps {
         self.programs.iter().filter(|program| program.purpose == Purpose::App)
     }
 
-    pub fn log(&self) -> String {
-        self.log.text()
+    pub fn log(&self) -> &Log {
+        &self.log
     }
 
     pub fn check_sandbox(&self) -> Result<()> {

@@ -18,7 +18,7 @@ use crate::context::Context;
 const START_LIMIT: Duration = Duration::from_secs(20);
 
 /// Where Debian and Fedora, Arch, and older releases put it.
-const REGISTRIES: [&str; 3] =
+pub const REGISTRIES: [&str; 3] =
     ["/usr/libexec/at-spi2-registryd", "/usr/lib/at-spi2-registryd", "/usr/lib/at-spi2-core/at-spi2-registryd"];
 
 impl Context {

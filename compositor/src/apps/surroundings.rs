@@ -91,15 +91,25 @@ impl Surroundings {
             ("PATH", SYSTEM_PATH),
             ("XDG_RUNTIME_DIR", RUNTIME),
             ("WAYLAND_DISPLAY", WAYLAND_SOCKET),
-            // The same on every host, so that names do not change with the user's language.
             ("LANG", "C.UTF-8"),
             // There is no dconf or gvfs to talk to.
             ("GSETTINGS_BACKEND", "keyfile"),
             ("GIO_USE_VFS", "local"),
         ];
         let environment = fixed.into_iter().map(|(name, value)| (name.into(), value.into()));
-        let zone = env::var_os("TZ").map(|zone| ("TZ".into(), zone));
-        Self::new(Some(policy), environment.chain(zone).collect(), RUNTIME.as_ref(), BUS_CONFIG_INSIDE.into())
+        // A locale that is not UTF-8 would damage typed text.
+        let is_kept = |(name, value): &(OsString, OsString)| {
+            let (name, value) = (name.to_string_lossy(), value.to_string_lossy().to_lowercase());
+            name == "TZ"
+                || name == "LANGUAGE"
+                || ((name == "LANG" || name.starts_with("LC_")) && value.replace('-', "").contains("utf8"))
+        };
+        Self::new(
+            Some(policy),
+            environment.chain(env::vars_os().filter(is_kept)).collect(),
+            RUNTIME.as_ref(),
+            BUS_CONFIG_INSIDE.into(),
+        )
     }
 
     /// `folder` is the session's.
@@ -131,6 +141,14 @@ impl Surroundings {
     /// The bus's configuration file and its address, as programs see them.
     pub fn bus(&self) -> (PathBuf, String) {
         (self.bus_config.clone(), self.bus_address.clone())
+    }
+
+    pub fn policy(&self) -> Option<&Policy> {
+        self.policy.as_ref()
+    }
+
+    pub fn add_variables(&mut self, variables: Vec<(OsString, OsString)>) {
+        self.environment.extend(variables);
     }
 
     fn sees(&self, path: &Path) -> bool {

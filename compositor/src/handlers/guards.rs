@@ -2,6 +2,11 @@
 
 use smithay::{
     reexports::{
+        wayland_protocols::wp::primary_selection::zv1::server::{
+            zwp_primary_selection_device_manager_v1::ZwpPrimarySelectionDeviceManagerV1,
+            zwp_primary_selection_device_v1::ZwpPrimarySelectionDeviceV1,
+            zwp_primary_selection_source_v1::{self, ZwpPrimarySelectionSourceV1},
+        },
         wayland_protocols::xdg::shell::server::{
             xdg_popup::XdgPopup,
             xdg_positioner::{self, XdgPositioner},
@@ -16,13 +21,16 @@ use smithay::{
             protocol::{
                 wl_buffer::WlBuffer,
                 wl_callback::WlCallback,
-                wl_compositor::WlCompositor,
-                wl_region::WlRegion,
+                wl_compositor::{self, WlCompositor},
+                wl_data_device::WlDataDevice,
+                wl_data_device_manager::WlDataDeviceManager,
+                wl_data_source::{self, WlDataSource},
+                wl_region::{self, WlRegion},
                 wl_shm::{self, WlShm},
                 wl_shm_pool::{self, WlShmPool},
-                wl_subcompositor::WlSubcompositor,
+                wl_subcompositor::{self, WlSubcompositor},
                 wl_subsurface::{self, WlSubsurface},
-                wl_surface::WlSurface,
+                wl_surface::{self, WlSurface},
             },
         },
     },
@@ -30,6 +38,12 @@ use smithay::{
         compositor::{
             BufferAssignment, CompositorState, RegionUserData, SubsurfaceUserData, SurfaceAttributes, SurfaceData,
             SurfaceUserData, get_role, with_states,
+        },
+        selection::{
+            data_device::{DataDeviceState, DataDeviceUserData, DataSourceUserData},
+            primary_selection::{
+                PrimaryDeviceManagerGlobalData, PrimaryDeviceUserData, PrimarySelectionState, PrimarySourceUserData,
+            },
         },
         shell::xdg::{XDG_POPUP_ROLE, XDG_TOPLEVEL_ROLE},
         shell::xdg::{
@@ -39,17 +53,31 @@ use smithay::{
     },
 };
 
-use super::Peer;
+use super::{Peer, limits};
 use crate::{Desktop, scene};
-
-/// The longest side of a buffer. Pixman's coordinates end at twice this.
-const MAX_BUFFER_SIDE: i32 = 16_384;
 
 enum Verdict {
     Pass,
     Handled,
     /// A protocol error, which disconnects the app.
     Refuse(u32, &'static str),
+}
+
+impl Verdict {
+    /// Few protocols have an error for a limit, so the message has to say it.
+    fn limit(is_within: bool, reason: &'static str) -> Self {
+        if is_within { Self::Pass } else { Self::Refuse(0, reason) }
+    }
+}
+
+/// Counts one more item of an object, and returns how many it has.
+fn add_item(peer: &Peer, object: &impl Resource) -> u64 {
+    *peer.usage().items.entry(object.id()).and_modify(|count| *count += 1).or_insert(1)
+}
+
+fn forget(peer: &Peer, object: &impl Resource) -> Verdict {
+    peer.usage().items.remove(&object.id());
+    Verdict::Pass
 }
 
 macro_rules! guard {
@@ -80,12 +108,55 @@ macro_rules! guard {
 
 delegate_global_dispatch!(Desktop: [WlCompositor: ()] => CompositorState);
 delegate_global_dispatch!(Desktop: [WlSubcompositor: ()] => CompositorState);
-delegate_dispatch!(Desktop: [WlCompositor: ()] => CompositorState);
-delegate_dispatch!(Desktop: [WlSubcompositor: ()] => CompositorState);
-delegate_dispatch!(Desktop: [WlSurface: SurfaceUserData] => CompositorState);
-delegate_dispatch!(Desktop: [WlRegion: RegionUserData] => CompositorState);
+guard!(WlCompositor, (), CompositorState, compositor);
+guard!(WlSubcompositor, (), CompositorState, subcompositor);
+guard!(WlSurface, SurfaceUserData, CompositorState, surface);
+guard!(WlRegion, RegionUserData, CompositorState, region);
 delegate_dispatch!(Desktop: [WlCallback: ()] => CompositorState);
 guard!(WlSubsurface, SubsurfaceUserData, CompositorState, subsurface);
+
+fn compositor(peer: &Peer, _: &WlCompositor, request: &wl_compositor::Request) -> Verdict {
+    let mut usage = peer.usage();
+    usage.surfaces += usize::from(matches!(request, wl_compositor::Request::CreateSurface { .. }));
+    Verdict::limit(usage.surfaces <= limits::SURFACES, "it has over 512 surfaces")
+}
+
+fn subcompositor(_: &Peer, _: &WlSubcompositor, request: &wl_subcompositor::Request) -> Verdict {
+    let wl_subcompositor::Request::GetSubsurface { surface, parent, .. } = request else { return Verdict::Pass };
+    Verdict::limit(limits::depth_with(parent, surface) <= limits::SURFACE_DEPTH, "its subsurfaces are over 32 deep")
+}
+
+fn surface(peer: &Peer, surface: &WlSurface, request: &mut wl_surface::Request) -> Verdict {
+    use wl_surface::Request::*;
+    match request {
+        Damage { width, height, .. } | DamageBuffer { width, height, .. } if *width <= 0 || *height <= 0 => {
+            Verdict::Handled
+        }
+        Damage { .. } | DamageBuffer { .. } => {
+            Verdict::limit(add_item(peer, surface) <= limits::RECTANGLES, "it sent over 16,384 rectangles of damage")
+        }
+        // This is only a hint, and Smithay takes time by the square of its rectangles at each commit.
+        SetOpaqueRegion { region } => {
+            region.take_if(|region| peer.usage().items.get(&region.id()).is_some_and(|&count| count > 64));
+            Verdict::Pass
+        }
+        Commit => forget(peer, surface),
+        Destroy => {
+            peer.usage().surfaces -= 1;
+            forget(peer, surface)
+        }
+        _ => Verdict::Pass,
+    }
+}
+
+fn region(peer: &Peer, region: &WlRegion, request: &wl_region::Request) -> Verdict {
+    use wl_region::Request::*;
+    match *request {
+        Add { width, height, .. } | Subtract { width, height, .. } if width <= 0 || height <= 0 => Verdict::Handled,
+        Destroy => forget(peer, region),
+        _ => Verdict::limit(add_item(peer, region) <= limits::RECTANGLES, "a region of its has over 16,384 rectangles"),
+    }
+}
 
 fn subsurface(_: &Peer, subsurface: &WlSubsurface, request: &wl_subsurface::Request) -> Verdict {
     match (request, subsurface.data::<SubsurfaceUserData>()) {
@@ -98,16 +169,30 @@ fn subsurface(_: &Peer, subsurface: &WlSubsurface, request: &wl_subsurface::Requ
 }
 
 delegate_global_dispatch!(Desktop: [WlShm: ()] => ShmState);
-delegate_dispatch!(Desktop: [WlShm: ()] => ShmState);
+guard!(WlShm, (), ShmState, memory);
 delegate_dispatch!(Desktop: [WlBuffer: ShmBufferUserData] => ShmState);
 guard!(WlShmPool, ShmPoolUserData, ShmState, pool);
 
-fn pool(_: &Peer, _: &WlShmPool, request: &wl_shm_pool::Request) -> Verdict {
+fn memory(peer: &Peer, _: &WlShm, request: &wl_shm::Request) -> Verdict {
+    if let wl_shm::Request::CreatePool { size, .. } = *request {
+        let mut usage = peer.usage();
+        usage.largest_new = usage.largest_new.max(size.try_into().ok());
+    }
+    Verdict::Pass
+}
+
+fn pool(peer: &Peer, pool: &WlShmPool, request: &wl_shm_pool::Request) -> Verdict {
     match *request {
         wl_shm_pool::Request::Resize { size } if size <= 0 => {
             Verdict::Refuse(wl_shm::Error::InvalidFd.into(), "a pool cannot shrink")
         }
-        wl_shm_pool::Request::CreateBuffer { width, height, .. } if width.max(height) > MAX_BUFFER_SIDE => {
+        wl_shm_pool::Request::Resize { size } => {
+            let mut usage = peer.usage();
+            usage.pools.insert(pool.id(), size as u64);
+            usage.largest_new.get_or_insert(0);
+            Verdict::Pass
+        }
+        wl_shm_pool::Request::CreateBuffer { width, height, .. } if width.max(height) > limits::BUFFER_SIDE => {
             Verdict::Refuse(wl_shm::Error::InvalidStride.into(), "a buffer has at most 16384 pixels a side")
         }
         wl_shm_pool::Request::CreateBuffer { offset, stride, .. } if offset % 4 != 0 || stride % 4 != 0 => {
@@ -179,5 +264,27 @@ fn toplevel(_: &Peer, _: &XdgToplevel, request: &xdg_toplevel::Request) -> Verdi
             Verdict::Refuse(xdg_toplevel::Error::InvalidSize.into(), "a size cannot be negative")
         }
         _ => Verdict::Pass,
+    }
+}
+
+delegate_global_dispatch!(Desktop: [WlDataDeviceManager: ()] => DataDeviceState);
+delegate_dispatch!(Desktop: [WlDataDeviceManager: ()] => DataDeviceState);
+delegate_dispatch!(Desktop: [WlDataDevice: DataDeviceUserData] => DataDeviceState);
+delegate_global_dispatch!(Desktop: [ZwpPrimarySelectionDeviceManagerV1: PrimaryDeviceManagerGlobalData] => PrimarySelectionState);
+delegate_dispatch!(Desktop: [ZwpPrimarySelectionDeviceManagerV1: ()] => PrimarySelectionState);
+delegate_dispatch!(Desktop: [ZwpPrimarySelectionDeviceV1: PrimaryDeviceUserData] => PrimarySelectionState);
+guard!(WlDataSource, DataSourceUserData, DataDeviceState, |peer, source, request: &_| {
+    offer(peer, source, matches!(request, &wl_data_source::Request::Destroy))
+});
+guard!(ZwpPrimarySelectionSourceV1, PrimarySourceUserData, PrimarySelectionState, |peer, source, request: &_| {
+    offer(peer, source, matches!(request, &zwp_primary_selection_source_v1::Request::Destroy))
+});
+
+/// Every type is sent on to the app with the focus, which too many would disconnect.
+fn offer(peer: &Peer, source: &impl Resource, is_end: bool) -> Verdict {
+    if is_end {
+        forget(peer, source)
+    } else {
+        Verdict::limit(add_item(peer, source) <= limits::OFFERED_TYPES, "it offers over 256 types of data")
     }
 }

@@ -2,6 +2,7 @@
 
 mod guards;
 mod layer;
+mod limits;
 mod peer;
 mod selection;
 mod shell;

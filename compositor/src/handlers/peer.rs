@@ -1,9 +1,10 @@
 //! What we know of one connected app.
 
 use std::{
+    io,
     os::unix::net::UnixStream,
     sync::{
-        Mutex,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU32, Ordering::Relaxed},
     },
 };
@@ -11,15 +12,20 @@ use std::{
 use smithay::{
     reexports::{
         wayland_protocols::xdg::shell::server::xdg_wm_base::XdgWmBase,
-        wayland_server::{Client, Resource, Weak, backend::ClientData},
+        wayland_server::{
+            Client, Resource, Weak,
+            backend::{ClientData, ClientId, DisconnectReason},
+        },
     },
     wayland::compositor::CompositorClientState,
 };
 
-use crate::process::Process;
+use super::limits::Usage;
+use crate::{connections::Line, process::Process};
 
-#[derive(Default)]
 pub struct Peer {
+    pub line: Arc<Line>,
+    usage: Mutex<Usage>,
     pub compositor: CompositorClientState,
     pub process: Option<Process>,
     shell: Mutex<Option<Weak<XdgWmBase>>>,
@@ -27,11 +33,27 @@ pub struct Peer {
     answered: AtomicU32,
 }
 
-impl ClientData for Peer {}
+impl ClientData for Peer {
+    fn disconnected(&self, client: ClientId, reason: DisconnectReason) {
+        self.line.disconnected(client, reason);
+    }
+}
 
 impl Peer {
-    pub fn new(stream: &UnixStream) -> Self {
-        Self { process: Process::behind(stream), ..Self::default() }
+    pub fn new(stream: &UnixStream) -> io::Result<Self> {
+        Ok(Self {
+            line: Line::new(stream)?,
+            usage: Mutex::default(),
+            compositor: CompositorClientState::default(),
+            process: Process::behind(stream),
+            shell: Mutex::default(),
+            pinged: AtomicU32::default(),
+            answered: AtomicU32::default(),
+        })
+    }
+
+    pub(super) fn usage(&self) -> MutexGuard<'_, Usage> {
+        self.usage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn of(client: &Client) -> &Self {

@@ -11,7 +11,6 @@ use agentcomp_protocol::{Error, Result, bail};
 use calloop::{Interest, LoopHandle, Mode, PostAction, generic::Generic};
 use rustix::fs::OFlags;
 use smithay::{
-    delegate_data_device, delegate_primary_selection,
     input::Seat,
     reexports::wayland_server::protocol::{
         wl_data_device_manager::DndAction, wl_data_source::WlDataSource, wl_surface::WlSurface,
@@ -142,6 +141,3 @@ impl PrimarySelectionHandler for Desktop {
         &self.protocols.primary_selection
     }
 }
-
-delegate_data_device!(Desktop);
-delegate_primary_selection!(Desktop);

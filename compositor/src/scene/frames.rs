@@ -29,7 +29,10 @@ impl FrameClock {
 
     pub fn collect(&mut self, surface: &WlSurface) {
         with_states(surface, |states| {
-            self.waiting.append(&mut states.cached_state.get::<SurfaceAttributes>().current().frame_callbacks);
+            let mut attributes = states.cached_state.get::<SurfaceAttributes>();
+            self.waiting.append(&mut attributes.current().frame_callbacks);
+            // Smithay keeps damage that came with no new buffer, without end.
+            attributes.current().damage.clear();
         });
     }
 

@@ -127,10 +127,13 @@ impl Scene {
     }
 
     pub fn add_toplevel(&mut self, toplevel: ToplevelSurface) {
+        // An app can ask for the same role on one surface again and again.
+        self.remove(toplevel.wl_surface());
         self.windows.push(Window::new(Shell::Toplevel(toplevel)));
     }
 
     pub fn add_panel(&mut self, panel: LayerSurface) {
+        self.remove(panel.wl_surface());
         self.windows.push(Window::new(Shell::Panel { panel, place: None }));
     }
 

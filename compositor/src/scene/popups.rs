@@ -32,6 +32,7 @@ impl Popup {
 
 impl Scene {
     pub fn add_popup(&mut self, popup: PopupSurface) {
+        self.remove(popup.wl_surface());
         self.popups.push(Popup { popup, grabs: false, made: Some(Instant::now()) });
     }
 

@@ -89,6 +89,8 @@ impl Step {
         } else {
             let next = if self.settings.no_sandbox {
                 "see `logs`"
+            } else if output.contains("snap") {
+                "apps that come as snaps cannot start in the sandbox, so install its .deb or upstream build"
             } else if output.contains("shared libraries") || output.contains("shared object file") {
                 "the sandbox sees only system folders, so share the library's folder with --share-ro DIR"
             } else if output.contains("No such file") || output.contains("No module named") {
@@ -139,13 +141,12 @@ impl Step {
     /// Refuses a start that expects another session than this one is.
     fn check_settings(&self, asked: &Settings) -> Result<()> {
         let (ours, size) = (&self.settings, self.desktop().scene.output().size());
-        let unshared = |asked: &std::collections::BTreeSet<_>, ours| !asked.is_subset(ours);
+        let confinement = format!(
+            "its confinement or owner differs: it was started with `{}`, and a start in it has to ask for the same",
+            ours.confinement().join(" ")
+        );
         let differences = [
-            (asked.no_sandbox && !ours.no_sandbox, "it is sandboxed"),
-            (!asked.no_sandbox && ours.no_sandbox, "it has no sandbox, so every start in it needs --no-sandbox"),
-            (asked.owner != ours.owner, "it has another --owner"),
-            (unshared(&asked.share, &ours.share), "it was started without that --share"),
-            (unshared(&asked.share_ro, &ours.share_ro), "it was started without that --share-ro"),
+            (asked.confinement() != ours.confinement(), &confinement[..]),
             (asked.size.is_some_and(|asked| asked != size), "it has another --size"),
             (asked.scale.is_some() && asked.scale != ours.scale, "it has another --scale"),
             (asked.layer_shell && !ours.layer_shell, "it was started without --layer-shell"),

@@ -62,7 +62,7 @@ impl Step {
             Verb::Execute { command, pipes } => self.execute(command, pipes).await?,
             Verb::Watch => self.watch().await?,
             Verb::State => self.state(),
-            Verb::Logs => Reply { text: Some(self.apps.borrow().log()), ..Reply::default() },
+            Verb::Logs => Reply { text: Some(self.apps.borrow().log().text()), ..Reply::default() },
             // Stopping is the event loop's job.
             Verb::Look | Verb::Stop => Reply::default(),
         };
@@ -102,6 +102,7 @@ impl Step {
             size: desktop.scene.output().size(),
             scale: desktop.scene.output().scale(),
             pointer: desktop.devices.position().unwrap_or_default(),
+            settings: self.settings.clone(),
             last_actor: (self.queue.turns() > 0).then(|| "agent".into()),
         };
         Reply {

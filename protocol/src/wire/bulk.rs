@@ -13,6 +13,7 @@ use std::{
 };
 
 use rustix::fs::{MemfdFlags, memfd_create};
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Error, ErrorKind, Result, bail};
 
@@ -43,6 +44,14 @@ pub fn read(fd: OwnedFd, limit: u64) -> Result<Vec<u8>> {
 
 pub fn read_text(fd: OwnedFd, limit: u64) -> Result<String> {
     String::from_utf8(read(fd, limit)?).map_err(|_| ErrorKind::Usage.error("the text is not UTF-8; convert it first"))
+}
+
+pub fn write_json(value: &impl Serialize) -> Result<OwnedFd> {
+    write(&serde_json::to_vec(value).map_err(Error::cannot("write JSON"))?)
+}
+
+pub fn read_json<T: DeserializeOwned>(fd: OwnedFd, limit: u64) -> Result<T> {
+    serde_json::from_slice(&read(fd, limit)?).map_err(Error::cannot("read JSON"))
 }
 
 pub fn write_list(items: &[OsString]) -> Result<OwnedFd> {

@@ -60,8 +60,7 @@ pub fn send(step: &Step, Request { verb, options }: Request) -> Result<()> {
         Verb::Stop => step.stop(),
         Verb::Launch { command, unless_running, expected } => {
             if let Some(settings) = expected {
-                let json = serde_json::to_vec(&settings).map_err(Error::cannot("send the settings"))?;
-                step.set_confinement(bulk::write(&json)?.as_fd());
+                step.set_confinement(bulk::write_json(&settings)?.as_fd());
             }
             step.launch(prepare(step, &command)?.as_fd(), unless_running.into());
         }
@@ -236,7 +235,19 @@ impl Inbox {
                 focused: focused != 0,
                 parent: (parent != 0).then_some(WindowId(parent)),
             }),
-            Event::State { name, pid, owner, sandboxed, width, height, scale, pointer_x, pointer_y, last_actor } => {
+            Event::State {
+                name,
+                pid,
+                owner,
+                sandboxed,
+                width,
+                height,
+                scale,
+                pointer_x,
+                pointer_y,
+                last_actor,
+                settings,
+            } => {
                 reply.state = Some(State {
                     name,
                     pid,
@@ -246,6 +257,7 @@ impl Inbox {
                     scale: f64::from(scale) / SCALE_STEPS,
                     pointer: (pointer_x, pointer_y),
                     last_actor: given(last_actor),
+                    settings: bulk::read_json(settings, u64::MAX)?,
                 });
             }
             Event::App { id, command, status, code } => {
@@ -256,10 +268,7 @@ impl Inbox {
                 };
                 reply.apps.push(App { id, command, status });
             }
-            Event::Tree { json } => {
-                let json = bulk::read(json, u64::MAX)?;
-                reply.tree = Some(serde_json::from_slice(&json).map_err(Error::cannot("read the tree"))?);
-            }
+            Event::Tree { json } => reply.tree = Some(bulk::read_json(json, u64::MAX)?),
             Event::Picture { file, format, width, height, x, y, source_width, source_height } => {
                 let (size, source) = (Size { width, height }, Rect::new(x, y, source_width, source_height));
                 reply.picture = Some(Picture::new(file.into(), known(format)?.into(), size, source));

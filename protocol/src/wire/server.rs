@@ -18,7 +18,7 @@ use super::{
     given,
 };
 use crate::{
-    AppStatus, Command, Error, ErrorKind, News, Options, Reply, Request, Result, Settings, Size, Verb,
+    AppStatus, Command, ErrorKind, News, Options, Reply, Request, Result, Settings, Size, Verb,
     action::{Action, Click, Drag, Fill, Key, Move, PictureQuery, Scroll, Select, Stroke, TreeQuery, Wait},
     target::Narrowing,
     text::clipped,
@@ -91,10 +91,7 @@ impl Draft {
                 self.command.directory = given(directory);
                 self.command.environment = bulk::read_list(environment)?;
             }
-            Message::SetConfinement { settings } => {
-                let settings = serde_json::from_slice(&bulk::read(settings, 1 << 20)?);
-                self.expected = Some(settings.map_err(Error::cannot("read the settings"))?);
-            }
+            Message::SetConfinement { settings } => self.expected = Some(bulk::read_json(settings, 1 << 20)?),
             verb => return self.verb(step, verb).map(Some),
         }
         Ok(None)
@@ -231,6 +228,7 @@ fn send(step: &Step, reply: Reply) -> Result<()> {
             state.pointer.0,
             state.pointer.1,
             state.last_actor.unwrap_or_default(),
+            bulk::write_json(&state.settings)?.as_fd(),
         );
     }
     for app in reply.apps {
@@ -242,7 +240,7 @@ fn send(step: &Step, reply: Reply) -> Result<()> {
         step.app(app.id, label(&app.command), status, code);
     }
     if let Some(tree) = reply.tree {
-        step.tree(bulk::write(&serde_json::to_vec(&tree).map_err(Error::cannot("write the tree"))?)?.as_fd());
+        step.tree(bulk::write_json(&tree)?.as_fd());
     }
     if let Some(picture) = reply.picture {
         let (data, size, [x, y, width, height]) = (picture.data, picture.size, picture.source.into());

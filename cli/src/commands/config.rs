@@ -1,0 +1,69 @@
+//! The user's defaults for the flags of a start.
+
+use std::{collections::BTreeMap, env, path::PathBuf};
+
+use agentcomp_protocol::{ErrorKind, Net, Result, Size};
+use clap::ValueEnum;
+use serde::{Deserialize, Deserializer, de::Error};
+
+use super::files;
+use crate::arguments::bytes;
+
+/// The keys are the flags' names. There is none for --no-sandbox, which has to be asked for each time.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    #[serde(deserialize_with = "size")]
+    pub size: Option<Size>,
+    pub scale: Option<f64>,
+    #[serde(deserialize_with = "paths")]
+    pub share: Vec<PathBuf>,
+    #[serde(deserialize_with = "paths")]
+    pub share_ro: Vec<PathBuf>,
+    pub env: BTreeMap<String, String>,
+    pub profile: Option<String>,
+    #[serde(deserialize_with = "net")]
+    pub net: Option<Net>,
+    pub allow_port: Vec<std::num::NonZeroU16>,
+    pub allow_host: Vec<String>,
+    pub block_host: Vec<String>,
+    #[serde(deserialize_with = "memory")]
+    pub memory: Option<u64>,
+    pub pids: Option<u64>,
+}
+
+pub fn path() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(chosen.or_else(|| Some(env::home_dir()?.join(".config")))?.join("agentcomp/config.toml"))
+}
+
+impl Config {
+    pub fn load() -> Result<Self> {
+        let Some(path) = path().filter(|path| path.symlink_metadata().is_ok()) else { return Ok(Self::default()) };
+        toml::from_str(&files::read_text(&path)?)
+            .map_err(|cause| ErrorKind::Usage.error(format!("{}: {}", path.display(), cause.to_string().trim_end())))
+    }
+}
+
+fn size<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Size>, D::Error> {
+    String::deserialize(from)?.parse().map(Some).map_err(D::Error::custom)
+}
+
+fn net<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Net>, D::Error> {
+    Net::from_str(String::deserialize(from)?.trim(), true)
+        .map(Some)
+        .map_err(|_| D::Error::custom("give none, internet or host"))
+}
+
+fn memory<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
+    bytes(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}
+
+fn paths<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<PathBuf>, D::Error> {
+    let whole = |path: PathBuf| match (path.strip_prefix("~"), env::home_dir()) {
+        (Ok(rest), Some(home)) => Ok(home.join(rest)),
+        _ if path.is_absolute() => Ok(path),
+        _ => Err(D::Error::custom(format!("{path:?} depends on the working folder; start it with / or ~/"))),
+    };
+    Vec::deserialize(from)?.into_iter().map(whole).collect()
+}

@@ -1,0 +1,91 @@
+//! From the flags and the config file to the settings of a session.
+
+use std::{collections::BTreeSet, env, ffi::OsString, path::PathBuf};
+
+use agentcomp_compositor::sandbox_error;
+use agentcomp_protocol::{Net, Result, Settings, bail, runtime};
+use agentcomp_sandbox::{HostRule, home, shares};
+
+use super::{
+    config::{self, Config},
+    links,
+};
+use crate::arguments::Start;
+
+/// The session, the bus and the registry need a few of their own.
+const LEAST_PIDS: u64 = 16;
+
+/// A flag replaces the config's value, or adds to its list. Also returns the app's variables.
+pub fn resolve(start: &Start, config: Config) -> Result<(Settings, Vec<OsString>)> {
+    let flags = &start.confinement;
+    let variables =
+        config.env.iter().map(|(name, value)| format!("{name}={value}").into()).chain(flags.env.clone()).collect();
+    let (size, scale, owner) = (start.size.or(config.size), start.scale.or(config.scale), start.owner.clone());
+    let plain = Settings {
+        size,
+        scale,
+        owner,
+        layer_shell: start.layer_shell,
+        no_sandbox: flags.no_sandbox,
+        ..Settings::default()
+    };
+    if scale.is_some_and(|scale| !scale.is_finite()) {
+        bail!(Usage, "the scale is not a number; give one from 1 to 4");
+    }
+    if flags.no_sandbox {
+        return Ok((Settings { net: Net::Host, ..plain }, variables));
+    }
+
+    let net = flags.net.or(config.net).unwrap_or_default();
+    // With no network, the config's rules hold as they are. On the host's, they could not.
+    let hosts = |given: &[String], configured: &[String]| -> Result<BTreeSet<_>> {
+        let all = given.iter().chain(configured.iter().filter(|_| net != Net::None));
+        all.map(|host| host.parse().map(|rule: HostRule| rule.to_string()).map_err(sandbox_error)).collect()
+    };
+    let (allow_host, block_host) =
+        (hosts(&flags.allow_host, &config.allow_host)?, hosts(&flags.block_host, &config.block_host)?);
+    if net != Net::Internet && allow_host.len() + block_host.len() > 0 {
+        bail!(
+            Usage,
+            "--allow-host and --block-host (as flags or in the config) only work with --net internet; use that, or leave them out"
+        );
+    }
+    let (profile, pids) = (flags.profile.clone().or(config.profile), flags.pids.or(config.pids));
+    profile.iter().try_for_each(|name| runtime::check_name(name, "profile"))?;
+    if pids.is_some_and(|pids| pids < LEAST_PIDS) {
+        bail!(Usage, "give --pids at least {LEAST_PIDS}; threads count too, and a browser has hundreds");
+    }
+    let share = checked_shares(flags.share.iter().chain(&config.share), true, &BTreeSet::new())?;
+    let share_ro = checked_shares(flags.share_ro.iter().chain(&config.share_ro), false, &share)?;
+    let allow_port = config.allow_port.iter().map(|port| port.get()).chain(flags.allow_port.clone()).collect();
+    let memory = flags.memory.or(config.memory);
+    Ok((
+        Settings { share, share_ro, profile, net, allow_port, allow_host, block_host, memory, pids, ..plain },
+        variables,
+    ))
+}
+
+fn checked_shares<'a>(
+    paths: impl Iterator<Item = &'a PathBuf>,
+    writable: bool,
+    beside: &BTreeSet<PathBuf>,
+) -> Result<BTreeSet<PathBuf>> {
+    let own = [
+        env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|path| path.is_absolute()),
+        Some(runtime::fallback_folder()),
+        home::state_folder().ok(),
+        config::path(),
+    ];
+    let own: Vec<_> = own.into_iter().flatten().collect();
+    let routes = paths.map(|path| links::Route::to(path)).collect::<Result<Vec<_>>>()?;
+    let real: BTreeSet<_> = routes.iter().map(|route| route.end.clone()).collect();
+    for route in routes {
+        // An earlier session may have left a link in what is about to be shared again.
+        route.check(beside.iter().chain(real.iter().filter(|_| writable)))?;
+        if !route.end.exists() {
+            bail!(Usage, "cannot share {}: there is no such folder; give one that exists", route.end.display());
+        }
+        shares::check(&route.end, writable, &own).map_err(sandbox_error)?;
+    }
+    Ok(real)
+}

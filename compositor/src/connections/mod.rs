@@ -1,0 +1,199 @@
+//! Serving a socket so that a client that misbehaves costs only itself.
+
+mod watchdog;
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    io,
+    net::Shutdown,
+    os::{
+        fd::{AsFd, AsRawFd, BorrowedFd},
+        unix::net::{UnixListener, UnixStream},
+    },
+    panic::{AssertUnwindSafe, catch_unwind},
+    rc::Rc,
+    sync::{Arc, OnceLock},
+};
+
+use agentcomp_protocol::{Error, Result};
+use calloop::LoopHandle;
+use smithay::reexports::wayland_server::{
+    Client, Display,
+    backend::{ClientData, ClientId, DisconnectReason, ObjectId},
+};
+
+pub use self::watchdog::Watchdog;
+use crate::{apps::Log, session::on_readable};
+
+const MAX_CONNECTIONS: usize = 256;
+const MAX_OBJECTS: usize = 20_000;
+
+/// Past the first of these many open fds we note who adds more, and past the second, the client
+/// that added most has to go.
+const FD_MARKS: (i32, i32) = (2048, 8192);
+
+/// What is behind a socket.
+pub trait Served: Sized + 'static {
+    /// What the log calls its clients.
+    const CLIENT: &str;
+
+    fn connect(&mut self, stream: UnixStream) -> io::Result<(Client, Arc<Line>)>;
+
+    /// Whether the client has done something that calls for a [`Served::check`] now.
+    fn is_suspect(&self, _client: &Client) -> bool {
+        false
+    }
+
+    /// An error names the limit that a client with these objects is past.
+    fn check(&self, _client: &Client, _objects: &[ObjectId]) -> Result<(), &'static str> {
+        Ok(())
+    }
+}
+
+/// Our own handle on a client's socket.
+pub struct Line {
+    socket: UnixStream,
+    fault: OnceLock<String>,
+}
+
+impl Line {
+    pub fn new(stream: &UnixStream) -> io::Result<Arc<Self>> {
+        Ok(Arc::new(Self { socket: stream.try_clone()?, fault: OnceLock::new() }))
+    }
+
+    /// Disconnects the client, from any thread.
+    pub fn cut(&self, reason: &str) {
+        let _ = self.fault.set(reason.into());
+        let _ = self.socket.shutdown(Shutdown::Both);
+    }
+}
+
+impl AsFd for Line {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+}
+
+impl ClientData for Line {
+    /// The shutdown makes the socket readable, so that what the client had is cleared away at once.
+    fn disconnected(&self, _: ClientId, reason: DisconnectReason) {
+        if let DisconnectReason::ProtocolError(error) = reason {
+            let _ = self.fault.set(error.message);
+        }
+        let _ = self.socket.shutdown(Shutdown::Both);
+    }
+}
+
+pub struct Connections<D: 'static> {
+    display: RefCell<Display<D>>,
+    state: Rc<RefCell<D>>,
+    clients: RefCell<HashMap<ClientId, Account>>,
+    /// The lowest free fd after the last batch of requests, which is about how many are open.
+    open_fds: Cell<i32>,
+    watchdog: Rc<Watchdog>,
+    log: Log,
+}
+
+struct Account {
+    line: Arc<Line>,
+    /// How many more requests it gets before its objects are counted.
+    credit: usize,
+    added_fds: i32,
+}
+
+impl<D: Served> Connections<D> {
+    pub fn serve(
+        events: &LoopHandle<'static, ()>,
+        listener: UnixListener,
+        (display, state): (Display<D>, Rc<RefCell<D>>),
+        watchdog: Rc<Watchdog>,
+        log: Log,
+    ) -> Result<()> {
+        listener.set_nonblocking(true).map_err(Error::cannot("listen"))?;
+        let this = Rc::new(Self {
+            display: display.into(),
+            state,
+            clients: RefCell::default(),
+            open_fds: Cell::new(0),
+            watchdog,
+            log,
+        });
+        let weak_events = events.downgrade();
+        on_readable(events, listener, move |listener| {
+            if let (Ok((stream, _)), Some(events)) = (listener.accept(), weak_events.upgrade()) {
+                this.admit(stream, &events);
+            }
+            true
+        })
+    }
+
+    fn admit(self: &Rc<Self>, stream: UnixStream, events: &LoopHandle<'static, ()>) {
+        if self.clients.borrow().len() >= MAX_CONNECTIONS {
+            return self.log.note(&format!("refused {}: {MAX_CONNECTIONS} are connected", D::CLIENT));
+        }
+        let Ok((client, line)) = self.state.borrow_mut().connect(stream) else { return };
+        self.clients.borrow_mut().insert(client.id(), Account { line: line.clone(), credit: 0, added_fds: 0 });
+        let this = self.clone();
+        let _ = on_readable(events, line, move |line| this.dispatch(&client, line));
+    }
+
+    /// Handles what a client has sent, and tells whether it is still there.
+    fn dispatch(&self, client: &Client, line: &Arc<Line>) -> bool {
+        let (mut display, mut state) = (self.display.borrow_mut(), self.state.borrow_mut());
+        let backend = display.backend();
+        let mut handle_requests =
+            || catch_unwind(AssertUnwindSafe(|| backend.dispatch_single_client(&mut state, client.id())));
+        let requests = self.watchdog.watch(line, &mut handle_requests).unwrap_or_else(|_| {
+            line.cut("its request hit a bug in agentcomp");
+            Ok(0)
+        });
+
+        let handle = backend.handle();
+        if self.charge(client, line, requests.unwrap_or(0))
+            || (handle.get_client_data(client.id()).is_ok() && state.is_suspect(client))
+        {
+            let mut objects = vec![];
+            let _ = handle.with_all_objects_for(client.id(), |object| objects.push(object));
+            let verdict = if objects.len() > MAX_OBJECTS {
+                Err("it has over 20,000 objects")
+            } else {
+                state.check(client, &objects)
+            };
+            verdict.unwrap_or_else(|limit| line.cut(limit));
+            // Counting takes time in proportion to the objects, and so does earning the next count.
+            self.clients.borrow_mut().entry(client.id()).and_modify(|account| account.credit = 256 + objects.len() / 4);
+        }
+        if let Some(fault) = line.fault.get() {
+            self.log.note(&format!("disconnected {}: {fault}", D::CLIENT));
+            handle.kill_client(client.id(), DisconnectReason::ConnectionClosed);
+            let _ = catch_unwind(AssertUnwindSafe(|| backend.dispatch_single_client(&mut state, client.id())));
+        }
+        let is_there = handle.get_client_data(client.id()).is_ok();
+        if !is_there {
+            self.clients.borrow_mut().remove(&client.id());
+        }
+        is_there
+    }
+
+    /// Books a batch of requests, and tells whether it is time to count the client's objects.
+    /// A client can send fds that no request takes, and nothing but our own table shows them.
+    fn charge(&self, client: &Client, line: &Line, requests: usize) -> bool {
+        let mut clients = self.clients.borrow_mut();
+        let open = line.socket.try_clone().map_or(i32::MAX, |free| free.as_raw_fd());
+        let added = open.saturating_sub(self.open_fds.replace(open).max(FD_MARKS.0));
+        let Some(account) = clients.get_mut(&client.id()) else { return false };
+        account.added_fds = if open < FD_MARKS.0 { 0 } else { account.added_fds.saturating_add(added.max(0)) };
+        account.credit = account.credit.saturating_sub(requests);
+        let is_due = account.credit == 0;
+        if open > FD_MARKS.1
+            && let Some(worst) = clients
+                .values()
+                .filter(|account| account.added_fds > FD_MARKS.0 / 2)
+                .max_by_key(|account| account.added_fds)
+        {
+            worst.line.cut("it sent too many file descriptors");
+        }
+        is_due
+    }
+}
