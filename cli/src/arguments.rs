@@ -39,6 +39,18 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     action::seconds(text).map(Duration::from_secs_f64)
 }
 
+/// A stray word beside a text is probably a part of it, and may be secret.
+pub fn discreet(mut error: clap::Error) -> clap::Error {
+    use clap::error::{ContextKind, ContextValue, ErrorKind};
+    let takes_text = error.get(ContextKind::Usage).is_some_and(|usage| usage.to_string().contains("TEXT"));
+    if takes_text && error.kind() == ErrorKind::UnknownArgument && error.get(ContextKind::SuggestedArg).is_none() {
+        let advice = "put the text in quotes, and after -- if it starts with a dash; or use --file";
+        error.insert(ContextKind::InvalidArg, ContextValue::String("…".into()));
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![advice.into()]));
+    }
+    error
+}
+
 /// What clap has to say about bad arguments, without its usage text.
 pub fn complaint(error: &clap::Error) -> String {
     let text = error.to_string();
@@ -107,8 +119,10 @@ pub enum Step {
         query: PictureQuery,
     },
     /// Type text into whatever has the focus
+    #[command(disable_help_flag = true)]
     Type(Text),
     /// Replace a field's text, and read it back
+    #[command(disable_help_flag = true)]
     Fill {
         /// The field: a ref or a name
         target: String,
@@ -165,11 +179,13 @@ pub enum Clipboard {
     /// Print its text
     Get,
     /// Put text on it
+    #[command(disable_help_flag = true)]
     Set(Text),
 }
 
 #[derive(Args)]
-#[group(required = true, multiple = false)]
+#[group(skip)]
+#[command(group(clap::ArgGroup::new("source").args(["text", "file"]).required(true)))]
 pub struct Text {
     /// The text
     #[arg(allow_negative_numbers = true)]
@@ -177,6 +193,10 @@ pub struct Text {
     /// Take the text from this file, for long or secret text; - for standard input
     #[arg(long)]
     pub file: Option<PathBuf>,
+    // With no -h, which a text such as -hello would be taken for.
+    /// Print help
+    #[arg(long, action = clap::ArgAction::Help)]
+    pub help: Option<bool>,
 }
 
 // What a command that acts can do afterwards, in the same call.

@@ -22,7 +22,7 @@ fn main() -> ExitCode {
 }
 
 fn command_line() -> ExitCode {
-    match Arguments::try_parse() {
+    match Arguments::try_parse().map_err(arguments::discreet) {
         Ok(arguments) => {
             let output = Output { json: arguments.json };
             commands::run(arguments, output).unwrap_or_else(|error| output.fail(&error))

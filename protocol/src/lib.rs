@@ -1,6 +1,7 @@
 //! The agentcomp control protocol: its vocabulary, its wire form and a client.
 
 pub mod action;
+mod check;
 mod client;
 mod error;
 mod geometry;

@@ -349,7 +349,8 @@
     <request name="stop">
       <description summary="verb: end the session">
         Sends text with the folder that keeps the apps' documents, if they
-        saved any. When done arrives, the apps and the sockets are gone.
+        saved any. With a profile, apps first get 5 s to close their windows.
+        When done arrives, the apps and the sockets are gone.
       </description>
     </request>
 

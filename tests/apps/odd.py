@@ -1,5 +1,6 @@
 """Small GTK 3 apps with something odd about them: `odd.py KIND`."""
 
+import os
 import sys
 import time
 
@@ -34,6 +35,12 @@ elif kind == "deep":
 elif kind == "limited":
     box.add(Gtk.Entry(max_length=3))
     box.get_children()[0].get_accessible().set_name("Short")
+elif kind == "crashing":
+    window.connect("key-press-event", lambda *_: os.abort())
+elif kind == "labelled":
+    box.add(Gtk.Label(label="Width"))
+    box.add(Gtk.SpinButton.new_with_range(0, 100, 1))
+    box.add(Gtk.Entry(text="x" * 3000 + " the end"))
 window.connect("destroy", Gtk.main_quit)
 window.show_all()
 Gtk.main()

@@ -105,6 +105,14 @@ fn a_bad_action_sends_nothing() {
     );
     assert_says(&probe.fails(&["click", "Press", "--screenshot", "nowhere/a.png"], 2, "usage"), &["nowhere/a.png"]);
     assert_says(&probe.fails(&["click", &"x".repeat(5000)], 2, "usage"), &["at most"]);
+    assert_says(&probe.fails(&["close", ""], 2, "usage"), &["empty"]);
+    probe.fails(&["key", "", "a"], 2, "usage");
+    assert_says(&probe.fails(&["click", "e3", "--timeout", "0"], 3, "not_found"), &["@e3"]);
+    assert_says(&probe.fails(&["screenshot", "a.gif"], 2, "usage"), &[".png"]);
+    for words in [&["type", "-hunter2"][..], &["type", "my", "hunter2"], &["fill", "Name", "-hunter2"]] {
+        let message = probe.fails(words, 2, "usage");
+        assert!(message.contains("--file") && !message.contains("unter2"), "{message}");
+    }
     assert_says(&probe.fails(&["key", "shift", "--down"], 2, "usage"), &["batch"]);
     assert_says(&probe.fails(&["type", "--file", &probe.write("work/latin1", b"caf\xe9")], 2, "usage"), &["UTF-8"]);
     let (fields, events) = probe.report();
@@ -166,4 +174,18 @@ fn a_missing_or_refused_bubblewrap_never_leads_to_an_unconfined_app() {
     assert!(!desk.path("work/ran").exists());
     assert_eq!(fs::read_dir(desk.path("run/agentcomp")).unwrap().count(), 0);
     assert_eq!(fs::read_dir(desk.path("home/.local/state/agentcomp/homes")).unwrap().count(), 0);
+}
+
+#[test]
+fn an_app_that_crashes_on_its_input_is_not_said_to_have_taken_it() {
+    let desk = Desk::default();
+    desk.script("odd.py crashing", &[]);
+    assert_says(&desk.fails(&["type", "a"], 1, "app_failed"), &["killed by signal 6", "`logs`"]);
+}
+
+#[test]
+fn a_label_that_is_tied_to_no_field_names_the_nearest() {
+    let desk = Desk::default();
+    desk.script("odd.py labelled", &[]);
+    assert_says(&desk.fails(&["fill", "Width", "7"], 2, "usage"), &["only a label", "spinbutton"]);
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use agentcomp_tests::{Desk, find};
+use agentcomp_tests::{Desk, find, flatten};
 
 /// Starts an app on the shared folder, and runs the lines as one batch.
 fn run(desk: &Desk, app: &str, lines: &str) {
@@ -25,10 +25,15 @@ fn mousepad_edits_a_file_and_saves_it_through_its_dialog() {
         type 'zweite Zeile ✓'
         click File
         click 'Save As'
+        fill Name SHARE/other.csv
         fill Name SHARE/out.txt
-        click Save --role button
-        wait --text 'out.txt - Mousepad'";
+        wait --idle";
+    desk.write("share/out.txt.old", "");
     run(&desk, "mousepad SHARE/in.txt", lines);
+    let dialog = &desk.json(&["windows"])["windows"][0]["box"];
+    assert!(dialog[3].as_i64().unwrap() <= 800, "{dialog}");
+    assert!(desk.fails(&["click", "Save", "--role", "button"], 3, "covered").contains("completions"));
+    run(&desk, "mousepad SHARE/in.txt", "key Escape\nclick Save --role button\nwait --text 'out.txt - Mousepad'");
     assert_eq!([saved(&desk, "in.txt"), saved(&desk, "out.txt")], ["first\n", "first\nzweite Zeile ✓"]);
 }
 
@@ -47,6 +52,16 @@ fn featherpad_edits_a_file_and_saves_it_through_its_dialog() {
         wait 'File name' --gone";
     run(&desk, "featherpad SHARE/in.txt", lines);
     assert_eq!(saved(&desk, "out.txt").trim_end(), "first\nשורה שנייה");
+
+    desk.ok(&["click", "600,400", "--button", "right"]);
+    assert!(desk.fails(&["click", "Options", "--timeout", "0"], 3, "covered").contains("open menu"));
+    run(&desk, "featherpad SHARE/in.txt", "key Escape\nclick Options\nclick Preferences\nclick Text --role tab");
+    let tree = desk.json(&["ui"]);
+    assert!(desk.ok(&["ui"]).contains("tab \"Text\" [selected]"));
+    let is_on =
+        |node: &&serde_json::Value| node["role"] == "spinbutton" && !node["states"].to_string().contains("disabled");
+    let spin = format!("@{}", flatten(&tree).into_iter().find(is_on).unwrap()["ref"].as_str().unwrap());
+    desk.ok(&["fill", &spin, "240"]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ fn an_app_with_only_frames_is_an_error_and_one_with_no_names_a_warning() {
     desk.script("odd.py frames", &[]);
     assert!(desk.fails(&["ui"], 1, "empty_tree").contains("`screenshot`"));
     assert!(desk.fails(&["click", "OK", "--timeout", "0"], 1, "empty_tree").contains("`screenshot`"));
+    desk.fails(&["wait", "OK", "--gone"], 1, "empty_tree");
     desk.script("odd.py unnamed", &[]);
     let stats = &desk.json(&["ui", "--window", "w2"])["stats"];
     assert!(stats["named"] == 0 && stats["warnings"][0].as_str().unwrap().contains("no control has a name"), "{stats}");
@@ -80,4 +81,20 @@ fn the_page_of_another_tab_is_not_shown() {
         assert!(find(tree, "In Two").is_some() && find(tree, "In One").is_none(), "{}", desk.ok(&["ui"]));
         assert!(desk.fails(&["click", "In One", "--timeout", "0"], 3, "not_found").contains("is not shown"));
     }
+}
+
+#[test]
+fn a_text_is_awaited_beyond_the_part_of_a_value_that_is_shown() {
+    let desk = Desk::default();
+    desk.script("odd.py labelled", &[]);
+    assert!(!desk.ok(&["ui"]).contains("the end"));
+    desk.ok(&["wait", "--text", "the end"]);
+}
+
+#[test]
+fn changes_that_were_cut_come_with_the_next_look() {
+    let desk = Desk::default();
+    desk.probe(Toolkit::Qt6, &[]);
+    assert!(find(&desk.json(&["ui", "--changed", "--max-nodes", "3"]), "Row 1").is_none());
+    assert_eq!(find(&desk.json(&["ui", "--changed"]), "Row 1").unwrap()["change"], "added");
 }

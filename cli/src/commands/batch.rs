@@ -7,7 +7,7 @@ use clap::Parser;
 use serde_json::{Value, json};
 
 use super::{Call, files, report, step::Prepared};
-use crate::arguments::{Line, complaint, duration};
+use crate::arguments::{Line, complaint, discreet, duration};
 
 #[derive(Parser)]
 #[command(name = "", no_binary_name = true, disable_help_subcommand = true)]
@@ -51,7 +51,8 @@ impl Call {
 
 fn parse(text: &str) -> Result<Vec<Entry>> {
     let mut entries = vec![];
-    let mut add = |place: String, step: Result<Prepared>| match step {
+    let mut add = |place: String, step: Result<Prepared>| match step.and_then(|step| step.action.check().map(|()| step))
+    {
         Ok(step) if step.prints_picture() => {
             bail!(Usage, "{place}: in a batch, a picture needs a file; nothing was done")
         }
@@ -102,7 +103,7 @@ fn from_words(line: &str) -> Result<Prepared> {
     words.drain(..usize::from(words.first().is_some_and(|word| word == "agentcomp")));
     words.iter_mut().take(1).for_each(|command| command.make_ascii_lowercase());
     let Words { line, timeout } =
-        Words::try_parse_from(words).map_err(|error| ErrorKind::Usage.error(complaint(&error)))?;
+        Words::try_parse_from(words).map_err(|error| ErrorKind::Usage.error(complaint(&discreet(error))))?;
     Ok(Prepared::new(line)?.with_timeout(timeout))
 }
 
@@ -130,6 +131,8 @@ mod tests {
         for (text, cause) in [
             ("key a\n\nclik 7", "clik"),
             ("key a\n\ntype 'x", "quote"),
+            ("key a\n\nkey ctrl+nope", "nope"),
+            ("key a\n\nclick OK --count 4", "count"),
             ("\n\n{\"action\":\"move\",\"target\":\"a\",\"rol\":\"b\"}", "rol"),
         ] {
             let message = parse(text).err().unwrap().message;

@@ -39,6 +39,13 @@ impl Destination {
         if path.is_dir() || folder.is_some_and(|folder| !folder.is_dir()) {
             bail!(Usage, "cannot save a picture as {}; name a file in a folder that exists", path.display());
         }
+        let ending = path.extension().unwrap_or_default();
+        if ["gif", "webp", "bmp", "tiff", "svg", "pdf", "ppm", "avif"]
+            .iter()
+            .any(|other| ending.eq_ignore_ascii_case(other))
+        {
+            bail!(Usage, "a picture is a PNG or a JPEG; end {} in .png or .jpg", path.display());
+        }
         Ok(Self(path))
     }
 

@@ -70,13 +70,16 @@ impl Prepared {
     pub fn run(&self, client: &mut Client) -> Result<Reply> {
         let reply = client.call(Request { verb: self.action.clone().into(), options: self.options.clone() })?;
         if let (Some(picture), Some(destination)) = (&reply.picture, &self.picture) {
-            destination.save(&picture.data)?;
+            destination.save(&picture.data).map_err(|error| match reply.outcome {
+                Some(_) => error.kind.error(format!("the action was done, but then: {error}")),
+                None => error,
+            })?;
         }
         Ok(reply)
     }
 }
 
-fn read(Text { text, file }: Text) -> Result<String> {
+fn read(Text { text, file, .. }: Text) -> Result<String> {
     file.map_or(Ok(text.unwrap_or_default()), |file| files::read_text(&file))
 }
 

@@ -178,6 +178,9 @@ impl Finder<'_> {
             indices.into_iter().map(|index| self.refs.name(snapshot, index).to_string()).collect::<Vec<_>>().join(", ")
         };
         let advice = match similar.is_empty() {
+            _ if matches!(Narrowing::default().target(&format!("@{name}")), Target::Ref(_)) => {
+                format!("a ref is written @{name}")
+            }
             false => format!("did you mean {}?", list(similar)),
             true => {
                 let some = shown().filter(|&index| {

@@ -3,6 +3,7 @@
 mod calls;
 mod find;
 mod link;
+mod looks;
 mod outline;
 mod pipeline;
 mod place;
@@ -38,7 +39,7 @@ pub use self::{
     toolkit::Toolkit,
     walk::Scope,
 };
-use self::{outline::Looks, reader::Reader, refs::Refs};
+use self::{looks::Looks, reader::Reader, refs::Refs};
 
 pub struct Access {
     bus: Bus,

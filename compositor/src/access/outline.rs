@@ -1,14 +1,14 @@
 //! From a snapshot to the tree that an agent is shown: what matters, and no more than it asked for.
 
-use std::collections::HashMap;
-
 use agentcomp_protocol::{Node, Stats, Tree, action::TreeQuery, text::quoted};
 use atspi::State;
 
 use super::{
+    looks::Looks,
     refs::Refs,
     roles::{self, GENERIC},
     snapshot::{Control, Sight, Snapshot},
+    toolkit::Toolkit,
     walk::MAX_OBJECTS,
 };
 use crate::scene::Kind;
@@ -17,12 +17,6 @@ const DEFAULT_NODES: usize = 1000;
 
 /// JSON parsers limit nesting, and each level here is two of theirs.
 const MAX_DEPTH: usize = 50;
-
-/// What each look showed, by its query, so that the next can show only what changed.
-#[derive(Default)]
-pub struct Looks(Vec<(TreeQuery, HashMap<String, Node>)>);
-
-const REMEMBERED_LOOKS: usize = 8;
 
 pub struct Outline<'a> {
     pub snapshot: &'a Snapshot,
@@ -58,7 +52,8 @@ impl Outline<'_> {
                 node.role == text || has(&node.name) || node.value.as_deref().is_some_and(has)
             });
         }
-        looks.compare(self.query, &mut tree);
+        let is_whole = self.snapshot.silent.is_empty() && !self.snapshot.exhausted;
+        let mut look = looks.compare(self.query, &mut tree, is_whole);
 
         let (limit, total) =
             (self.query.max_nodes.map_or(DEFAULT_NODES, |limit| limit as usize), flatten(&tree.windows).count());
@@ -66,7 +61,12 @@ impl Outline<'_> {
             cut(&mut tree.windows, limit);
             warnings.push(format!("only {limit} of {total} controls are shown; narrow with --within, --search or --window, or raise --max-nodes"));
         }
-        tree.removed.truncate(limit);
+        if tree.removed.len() > limit {
+            warnings.push(format!("only {limit} of {} removed controls are listed", tree.removed.len()));
+            tree.removed.truncate(limit);
+        }
+        look.forget_unshown(&tree);
+        looks.remember(look);
         let truncated = total > limit || self.snapshot.exhausted || flatten(&tree.windows).any(|node| node.cut);
         tree.stats = Stats { read: self.snapshot.controls.len(), nodes: total.min(limit), named, truncated, warnings };
         tree
@@ -197,13 +197,15 @@ pub fn is_empty(snapshot: &Snapshot, root: usize) -> bool {
 fn states(control: &Control) -> Vec<String> {
     let has = |state| control.states.has(state);
     let is_toggle = control.aria == "button";
+    // Qt calls the current tab focused, wherever the focus is.
+    let is_qt_tab = control.aria == "tab" && control.toolkit == Toolkit::Qt;
     let all = [
         ("disabled", !control.is_enabled() && roles::is_interactive(control.aria)),
-        ("focused", has(State::Focused) && control.aria != "document"),
+        ("focused", has(State::Focused) && control.aria != "document" && !is_qt_tab),
         ("checked", has(State::Checked) && !is_toggle),
         ("mixed", has(State::Indeterminate) && control.aria.contains("checkbox")),
         ("pressed", is_toggle && (has(State::Pressed) || has(State::Checked))),
-        ("selected", has(State::Selected)),
+        ("selected", has(State::Selected) || (is_qt_tab && has(State::Focused))),
         ("expanded", has(State::Expanded)),
         ("collapsed", has(State::Expandable) && !has(State::Expanded) && control.aria != "combobox"),
         ("password", control.is_password()),
@@ -224,7 +226,7 @@ pub fn flatten(nodes: &[Node]) -> impl Iterator<Item = &Node> {
 }
 
 /// Keeps the nodes that are wanted, with their ancestors.
-fn keep(nodes: &mut Vec<Node>, wanted: &mut impl FnMut(&mut Node) -> bool) {
+pub(super) fn keep(nodes: &mut Vec<Node>, wanted: &mut impl FnMut(&mut Node) -> bool) {
     nodes.retain_mut(|node| {
         let is_wanted = wanted(node);
         keep(&mut node.children, wanted);
@@ -249,37 +251,6 @@ fn cut(nodes: &mut Vec<Node>, budget: usize) -> bool {
         }
     }
     dropped
-}
-
-impl Looks {
-    /// Remembers this look and, if it asks for that, reduces it to what differs from the last.
-    fn compare(&mut self, query: &TreeQuery, tree: &mut Tree) {
-        let key = TreeQuery { changed: false, max_nodes: None, ..query.clone() };
-        let essence = |node: &Node| Node {
-            reference: node.reference.clone(),
-            role: node.role.clone(),
-            name: node.name.clone(),
-            value: node.value.clone(),
-            states: node.states.clone(),
-            ..Node::default()
-        };
-        let now: HashMap<_, _> = flatten(&tree.windows).map(|node| (node.reference.clone(), essence(node))).collect();
-        let last =
-            self.0.iter().position(|(other, _)| *other == key).map(|index| self.0.remove(index).1).unwrap_or_default();
-        if query.changed {
-            keep(&mut tree.windows, &mut |node| {
-                node.change = match last.get(&node.reference) {
-                    None => Some("added".into()),
-                    old => (old != now.get(&node.reference)).then(|| "changed".into()),
-                };
-                node.change.is_some()
-            });
-            tree.removed = last.into_values().filter(|old| !now.contains_key(&old.reference)).collect();
-            tree.removed.sort_by(|a, b| (a.reference.len(), &a.reference).cmp(&(b.reference.len(), &b.reference)));
-        }
-        self.0.drain(..self.0.len().saturating_sub(REMEMBERED_LOOKS - 1));
-        self.0.push((key, now));
-    }
 }
 
 #[cfg(test)]

@@ -5,16 +5,21 @@ use atspi::{Role, State};
 
 use super::{
     roles,
-    snapshot::{Control, Sight, Snapshot},
+    snapshot::{Control, Sight, Snapshot, Surface},
     toolkit::Toolkit,
 };
 use crate::scene::Kind;
+
+/// How far below its bar a menu may start, in logical pixels.
+const BAR_GAP: f64 = 12.0;
 
 /// What keeps input from a control, wherever on it the pointer is.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Blocker {
     /// A click elsewhere would only close the open menu.
     Menu,
+    /// The same for the list that drops down from a text field as it is typed into.
+    Completions,
     Modal(usize),
     /// A dialog of a toolkit that does not say which are modal.
     Dialog(usize),
@@ -26,9 +31,25 @@ impl Snapshot {
         let in_bar = self.ancestors(index).any(|outer| self[outer].role == Role::MenuBar);
         let menu = self.stage.surfaces.iter().rfind(|surface| surface.kind == Kind::Menu);
         if let Some(menu) = menu {
-            return (menu.window != surface.window || !(surface.kind.is_popup() || in_bar)).then_some(Blocker::Menu);
+            // A bar takes clicks while its own menu hangs from it, and not under a context menu.
+            let hangs = |first: &Surface| {
+                let top = f64::from(first.geometry.y) - BAR_GAP;
+                control.bounds().is_some_and(|item| top * self.stage.scale <= f64::from(item.bottom()))
+            };
+            let in_open_bar =
+                in_bar && self.stage.surfaces.iter().find(|other| other.kind == Kind::Menu).is_some_and(hangs);
+            return (menu.window != surface.window || !(surface.kind.is_popup() || in_open_bar))
+                .then_some(Blocker::Menu);
         }
         let root = self.root_of(index);
+        let is_typed_into = |other: usize| {
+            other != index && self[other].states.has(State::Focused) && self[other].states.has(State::SingleLine)
+        };
+        if surface.pid.is_some_and(|pid| self.with_bare_tops.contains(&pid))
+            && self.descendants(root).any(is_typed_into)
+        {
+            return Some(Blocker::Completions);
+        }
         let is_above = |other: usize| {
             self[other].place.surface > self[root].place.surface && self.surface(other).pid == surface.pid
         };

@@ -63,6 +63,11 @@ impl Toolkit {
         matches!(self, Self::Gecko | Self::Atk)
     }
 
+    /// The chords that select a field's text. A GTK app's own Select All takes ctrl+a from its dialogs.
+    pub fn select_all(self, has_lines: bool) -> &'static [&'static str] {
+        if matches!(self, Self::Atk | Self::Gtk4) && !has_lines { &["End", "shift+Home"] } else { &["ctrl+a"] }
+    }
+
     /// The text that a control holds, given what it publishes. Firefox pads each character beyond
     /// the first plane to two, to keep its offsets in UTF-16.
     pub fn tidy_text(self, text: String) -> String {

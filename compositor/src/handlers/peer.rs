@@ -81,8 +81,12 @@ impl Peer {
         self.answered.fetch_max(serial, Relaxed);
     }
 
+    pub fn has_left(&self) -> bool {
+        self.shell().is_none()
+    }
+
     /// Also true of an app that has gone, or that cannot be asked.
     pub fn has_answered(&self, serial: u32) -> bool {
-        self.answered.load(Relaxed) >= serial || self.shell().is_none()
+        self.answered.load(Relaxed) >= serial || self.has_left()
     }
 }

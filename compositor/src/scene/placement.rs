@@ -25,7 +25,7 @@ impl Scene {
         if self.windows[index].sizing == Sizing::Open {
             self.windows[index].sizing = if self.is_main(&self.windows[index]) { Sizing::Fill } else { Sizing::Own };
         }
-        let window = &mut self.windows[index];
+        let (area, window) = (self.work_area, &mut self.windows[index]);
         let is_drawn = drawn(window.surface()).is_some();
         if is_drawn && !window.has_unanswered_configure() {
             window.asked = None;
@@ -41,6 +41,14 @@ impl Scene {
         if is_drawn && window.id.is_none() {
             self.last_id += 1;
             window.id = Some(WindowId(self.last_id));
+            // GTK 3 ignores the bounds that it is given, and a dialog's buttons may then be out of reach.
+            if let Some((own, _)) = shape(window.surface())
+                && (own.width > area.width || own.height > area.height)
+                && window.sizing == Sizing::Own
+                && window.is_resizable()
+            {
+                window.sizing = Sizing::Fixed(own.width.min(area.width), own.height.min(area.height));
+            }
             // Other compositors activate a window now, and some apps wait for that configure.
             if let Shell::Toplevel(toplevel) = &window.shell
                 && toplevel.is_initial_configure_sent()

@@ -175,6 +175,9 @@ impl Step {
             Some(Blocker::Menu) => {
                 bail!(Covered, "{name} is behind an open menu; choose from the menu, or close it with `key Escape`")
             }
+            Some(Blocker::Completions) => {
+                bail!(Covered, "{name} is behind a field's list of completions; close that with `key Escape`")
+            }
             Some(Blocker::Modal(dialog)) => {
                 bail!(Covered, "{name} is behind the modal {}; answer or close that first", other(dialog))
             }

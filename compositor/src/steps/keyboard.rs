@@ -28,17 +28,8 @@ pub fn hold_time(stroke: Stroke) -> Result<Duration> {
     }
 }
 
-/// The text with each line end as a line feed. Other control characters have no way in.
-pub fn typeable(text: &str) -> Result<String> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    match text.chars().position(|c| c.is_control() && c != '\n' && c != '\t') {
-        Some(at) => bail!(
-            Usage,
-            "character {} of the text is a control character, so nothing was typed; remove it, or use `key`",
-            at + 1
-        ),
-        None => Ok(text),
-    }
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// What a tab or a line end in a text is.
@@ -90,9 +81,7 @@ impl Step {
     pub(super) async fn key(&self, key: Key) -> Result<Reply> {
         let (chords, hold) =
             (key.keys.iter().map(|chord| chord.parse()).collect::<Result<Vec<Chord>>>()?, hold_time(key.stroke)?);
-        if chords.is_empty() {
-            bail!(Usage, "name a key, such as Return or ctrl+s");
-        }
+
         let _turn = self.turn().await?;
         let (before, mut app, mut since) = (self.before(), self.keyboard_app()?, self.changes());
         for (done, chord) in chords.iter().enumerate() {
@@ -119,7 +108,7 @@ impl Step {
     }
 
     pub(super) async fn type_text(&self, text: &str) -> Result<Reply> {
-        let (text, _turn) = (typeable(text)?, self.turn().await?);
+        let (text, _turn) = (with_line_feeds(text), self.turn().await?);
         let (before, app) = (self.before(), self.keyboard_app()?);
         if text.is_empty() {
             return Ok(Reply::default());
@@ -134,7 +123,9 @@ impl Step {
         let is_plain =
             text.len() <= ALWAYS_KEYS && text.is_ascii() && (breaks == Breaks::Keys || !text.contains(['\n', '\t']));
         let is_key = |c: char| breaks == Breaks::Keys && matches!(c, '\n' | '\t');
-        let (mut rest, mut last_was_commit) = (text, None);
+        let first_key = text.find(is_key);
+        let focused_window = || self.desktop().scene.focus().map(|focus| focus.window);
+        let (mut rest, mut last_was_commit, mut window) = (text, None, focused_window());
         while !rest.is_empty() {
             let how_far = |error: Error| {
                 let (done, all) = (text[..text.len() - rest.len()].chars().count(), text.chars().count());
@@ -157,10 +148,14 @@ impl Step {
                 Some(_) => self.delivered(app).await.map_err(how_far)?,
                 None => {}
             }
-            if self.focused_app().as_ref() != Some(app) {
+            // Only our own Tab or Return may lead on to another of the app's windows.
+            if first_key.is_some_and(|at| at < text.len() - rest.len()) {
+                window = focused_window();
+            }
+            if self.focused_app().as_ref() != Some(app) || focused_window() != window {
                 return Err(how_far(
                     agentcomp_protocol::ErrorKind::Failed
-                        .error("the app lost the keyboard; see `windows`, and type the rest"),
+                        .error("the window lost the keyboard; see `windows`, and type the rest"),
                 ));
             }
             let mut desktop = self.desktop();

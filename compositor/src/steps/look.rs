@@ -1,7 +1,7 @@
 //! Trees and pictures, alone or after an action.
 
 use agentcomp_protocol::{
-    Error, Picture, Rect, Reply, Result, Tree,
+    Error, Picture, Rect, Reply, Result, Tree, WindowId,
     action::{Format, PictureQuery, TreeQuery},
     bail,
     target::Narrowing,
@@ -45,7 +45,12 @@ impl Step {
             }
             None => {
                 let snapshot = self
-                    .snapshot(Scope { everything: query.all, window, skip_buried: !query.all && window.is_none() })
+                    .snapshot(Scope {
+                        everything: query.all,
+                        window,
+                        skip_buried: !query.all && window.is_none(),
+                        long_values: false,
+                    })
                     .await?;
                 let tops = snapshot.roots.clone();
                 (snapshot, tops)
@@ -84,7 +89,7 @@ impl Step {
             (None, Some(window)) => Some(self.find_window(Some(window))?.bounds),
             (None, None) => query.region,
         };
-        let labels = if query.refs { self.labels().await? } else { vec![] };
+        let labels = if query.refs { self.labels(self.window_named(query.window.as_deref())?).await? } else { vec![] };
         let shot = {
             let only = self.window_named(query.window.as_deref())?;
             let mut desktop = self.desktop();
@@ -113,8 +118,8 @@ impl Step {
     }
 
     /// The refs of what can be clicked, with their boxes.
-    async fn labels(&self) -> Result<Vec<(String, Rect)>> {
-        let snapshot = self.snapshot(Scope { skip_buried: true, ..Scope::default() }).await?;
+    async fn labels(&self, window: Option<WindowId>) -> Result<Vec<(String, Rect)>> {
+        let snapshot = self.snapshot(Scope { window, skip_buried: true, ..Scope::default() }).await?;
         let (query, mut refs) = (TreeQuery::default(), self.access.refs.borrow_mut());
         // Numbered as `ui` would number them, and only those that it would show.
         let shown = Outline { snapshot: &snapshot, refs: &mut refs, query: &query }.nodes(&snapshot.roots);

@@ -3,6 +3,7 @@
 mod aim;
 mod clipboard;
 mod fields;
+mod fill;
 mod keyboard;
 mod launch;
 mod look;
@@ -10,6 +11,7 @@ mod pointer;
 mod queue;
 mod read;
 mod reveal;
+mod select;
 mod settle;
 mod wait;
 mod watch;
@@ -71,6 +73,7 @@ impl Step {
     }
 
     async fn act(&self, action: Action) -> Result<Reply> {
+        action.check()?;
         match action {
             Action::Click(click) => self.click(click).await,
             Action::Move(to) => self.hover(to).await,

@@ -24,8 +24,6 @@ use crate::{
     seat::{self, Switch},
 };
 
-const MAX_NOTCHES: u32 = 10_000;
-
 /// How long a drop target gets to say that it wants what is carried.
 const WELCOME: Duration = Duration::from_secs(1);
 
@@ -53,14 +51,18 @@ impl Step {
     }
 
     /// The first point where a click will not join the last one in a double click. If there is
-    /// none, it waits until the time for that has passed.
-    pub(super) async fn fresh_point(&self, aimed: &Aimed, button: Button) -> (i32, i32) {
+    /// none, it waits until the time for that has passed, and checks that the way is still clear.
+    async fn fresh_point(&self, aimed: &Aimed, found: Option<&Found>, button: Button) -> Result<(i32, i32)> {
         let merges_until = |point| self.desktop().click_merges_until(button, point);
         if let Some(&point) = aimed.points.iter().find(|&&point| merges_until(point).is_none()) {
-            return point;
+            return Ok(point);
         }
+        let revision = self.tree_revision();
         self.rest_until(merges_until(aimed.points[0]).unwrap_or_else(Instant::now)).await;
-        aimed.points[0]
+        let Some(found) = found.filter(|_| self.tree_revision() != revision) else { return Ok(aimed.points[0]) };
+        let again = self.when_ready(async || self.reach(self.find_again(found).await?, Intent::Press).await).await?;
+        let has_moved = again.found.is_some_and(|now| now.control().bounds() != found.control().bounds());
+        Ok(if has_moved { again.points[0] } else { aimed.points[0] })
     }
 
     /// GTK drops a double click or a drag that begins while it still remembers another click.
@@ -70,8 +72,8 @@ impl Step {
     }
 
     /// One plain click, as a part of another action.
-    pub(super) async fn click_on(&self, aimed: &Aimed) -> Result<(Client, (i32, i32))> {
-        let point = self.fresh_point(aimed, Button::Left).await;
+    pub(super) async fn click_on(&self, aimed: &Aimed, found: Option<&Found>) -> Result<(Client, (i32, i32))> {
+        let point = self.fresh_point(aimed, found, Button::Left).await?;
         let app = self.point_at(point)?;
         self.tap(Button::Left);
         Ok((app, point))
@@ -82,9 +84,6 @@ impl Step {
     }
 
     pub(super) async fn click(&self, click: Click) -> Result<Reply> {
-        if !(1..=3).contains(&click.count) {
-            bail!(Usage, "the count is 1, 2 for a double click or 3 for a triple click, and not {}", click.count);
-        }
         let (modifiers, hold) = (modifiers(click.modifiers.as_deref())?, hold_time(click.stroke)?);
         let (_turn, button) = (self.turn().await?, Switch::Button(click.button));
         self.check_stroke(&[button], click.stroke)?;
@@ -94,11 +93,16 @@ impl Step {
         let aimed = self
             .aim(&click.target, &click.narrowing, if click.stroke.up { Intent::Touch } else { Intent::Press })
             .await?;
-        let point = if click.stroke.up { aimed.points[0] } else { self.fresh_point(&aimed, click.button).await };
+        let point = if click.stroke.up {
+            aimed.points[0]
+        } else {
+            self.fresh_point(&aimed, aimed.found.as_ref(), click.button).await?
+        };
         let before = self.before();
         let app = if click.stroke.up { self.carry(point).await? } else { self.point_at(point)? };
         self.hold_chord(&modifiers)?;
         if !click.stroke.up {
+            self.desktop().devices.drag = seat::Drag::None;
             for _ in 1..click.count {
                 self.tap(click.button);
                 // Firefox takes presses with the same time for one.
@@ -112,6 +116,9 @@ impl Step {
             self.rest_until(Instant::now() + hold).await;
             self.desktop().set(button, false);
             self.desktop().release_held(None);
+        }
+        if click.stroke.up {
+            self.check_drop(&click.target)?;
         }
         Ok(Reply { target: self.acted(&aimed, point), ..self.conclude(Some(app), before).await? })
     }
@@ -129,9 +136,6 @@ impl Step {
     }
 
     pub(super) async fn scroll(&self, scroll: Scroll) -> Result<Reply> {
-        if !(1..=MAX_NOTCHES).contains(&scroll.notches) {
-            bail!(Usage, "give from 1 to {MAX_NOTCHES} notches, and not {}", scroll.notches);
-        }
         let (modifiers, _turn) = (modifiers(scroll.modifiers.as_deref())?, self.turn().await?);
         let aimed = match &scroll.at {
             Some(target) => self.aim(target, &scroll.narrowing, Intent::Touch).await?,
@@ -143,6 +147,9 @@ impl Step {
             }
         };
         let (before, app) = (self.before(), self.point_at(aimed.points[0])?);
+        if self.desktop().devices.pointer_focus().is_none() {
+            bail!(Covered, "an open menu has the pointer; close it with `key Escape`");
+        }
         self.hold_chord(&modifiers)?;
         self.turn_wheel(&app, scroll.direction, scroll.notches).await?;
         self.desktop().release_held(None);
@@ -187,7 +194,7 @@ impl Step {
         if let Some(found) = from.found.as_ref().filter(|found| found.control().aria == "slider") {
             from.points = self.handle_of(found).await?.map_or(from.points, |handle| vec![handle]);
         }
-        let start = self.fresh_point(&from, drag.button).await;
+        let start = self.fresh_point(&from, from.found.as_ref(), drag.button).await?;
         let (before, source) = (self.before(), self.point_at(start)?);
         self.hold_chord(&modifiers)?;
         self.desktop().devices.drag = seat::Drag::None;
@@ -197,14 +204,18 @@ impl Step {
         self.desktop().set(button, false);
         self.desktop().release_held(None);
         self.digested(&source).await?;
+        self.check_drop(&drag.to)?;
+        Ok(Reply { target: self.acted(&from, start), ..self.conclude(Some(destination), before).await? })
+    }
+
+    fn check_drop(&self, target: &str) -> Result<()> {
         if self.desktop().devices.drag == (seat::Drag::Dropped { accepted: false }) {
             bail!(
                 Failed,
-                "{} did not accept the drop, so the drag was cancelled; check that it takes such items",
-                drag.to
+                "{target} did not accept the drop, so the drag was cancelled; check that it takes such items"
             );
         }
-        Ok(Reply { target: self.acted(&from, start), ..self.conclude(Some(destination), before).await? })
+        Ok(())
     }
 
     /// Moves to a point in steps while a button is down, and waits for a drop to be welcome there.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use agentcomp_protocol::{Change, Outcome, Reply, Result, WindowName, bail};
+use agentcomp_protocol::{App, AppStatus, Change, Outcome, Reply, Result, WindowName, bail, text::quoted};
 use smithay::reexports::wayland_server::{Client, Resource};
 
 use super::{PATIENCE, Step};
@@ -28,12 +28,14 @@ const GLANCE: Duration = Duration::from_micros(250);
 pub struct Before {
     changes: u64,
     windows: Vec<WindowName>,
+    running: Vec<u32>,
 }
 
 impl Step {
     pub(super) fn before(&self) -> Before {
         let changes = self.changes();
-        Before { changes, windows: self.window_names() }
+        let running = self.apps.borrow().apps().filter(|app| app.is_running()).map(|app| app.id).collect();
+        Before { changes, windows: self.window_names(), running }
     }
 
     fn window_names(&self) -> Vec<WindowName> {
@@ -102,12 +104,35 @@ impl Step {
         let outcome = Outcome { picture, watched_ms: start.elapsed().as_millis() as u32 };
         self.queue.seen.set(self.changes());
 
+        if app.is_some_and(|app| Peer::of(&app).has_left()) {
+            self.check_for_crash(&before).await?;
+        }
+
         let after = self.window_names();
         let missing = |these: &[WindowName], from: &[WindowName]| {
             these.iter().filter(|window| from.iter().all(|other| other.id != window.id)).cloned().collect()
         };
         let (opened, closed) = (missing(&after, &before.windows), missing(&before.windows, &after));
         Ok(Reply { outcome: Some(outcome), opened, closed, ..Reply::default() })
+    }
+
+    /// An app that has left may have quit as it was told to. One that was killed may not have read its input.
+    async fn check_for_crash(&self, before: &Before) -> Result<()> {
+        let ended = || {
+            let apps = self.apps.borrow();
+            let mut were_running = before.running.iter().filter_map(|&id| apps.program(id));
+            were_running.find(|app| !app.is_running()).map(|app| app.describe())
+        };
+        match self.until(Instant::now() + LONGEST_WORK, ended).await {
+            Some(App { command, status: status @ AppStatus::Killed { .. }, .. }) => {
+                bail!(
+                    AppFailed,
+                    "{} {status} during the action, which may not have taken effect; see `logs`",
+                    quoted(&command)
+                )
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Watches the picture, from when it had changed `since` times, for at most `watch`.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use agentcomp_protocol::{Acted, ErrorKind, Reply, Result, action::Wait, bail, text::quoted};
 
 use super::{PATIENCE, Step};
-use crate::access::{Scope, Sight, Snapshot};
+use crate::access::{self, Scope, Sight, Snapshot};
 
 /// How long the picture has to stay the same to be idle.
 const IDLE: Duration = Duration::from_millis(300);
@@ -63,7 +63,8 @@ impl Step {
     /// The control that meets the condition, or else why it is not met.
     async fn check(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
         let window = self.window_named(wait.narrowing.window.as_deref())?;
-        let snapshot = self.snapshot(Scope { window, skip_buried: window.is_none(), ..Scope::default() }).await?;
+        let (skip_buried, long_values) = (window.is_none() && !wait.gone, wait.text.is_some());
+        let snapshot = self.snapshot(Scope { window, skip_buried, long_values, everything: false }).await?;
         let acted = |index: usize| {
             let (x, y) = snapshot[index].visible_part().unwrap_or_default().centre();
             Some(Acted { x, y, control: Some(self.access.name(&snapshot, index)) })
@@ -83,9 +84,12 @@ impl Step {
             .into_iter()
             .find(|&index| snapshot[index].sight == Sight::Shown);
         let is_whole = snapshot.silent.is_empty() && !snapshot.exhausted;
+        let is_blank =
+            || !snapshot.roots.is_empty() && snapshot.roots.iter().all(|&root| access::is_empty(&snapshot, root));
         Ok(match found {
             Some(_) if wait.gone => Err(format!("{} is still there", quoted(target))),
             Some(index) => Ok(acted(index)),
+            None if wait.gone && is_whole && is_blank() => return Err(access::no_controls()),
             None if wait.gone && is_whole => Ok(None),
             None => Err(self.with_finder(&snapshot, &wait.narrowing, |finder| finder.missing(target, None)).message),
         })

@@ -14,7 +14,6 @@ use crate::{
     Result, Size, State, Verb, Window, WindowId, WindowName,
     action::{Action, PictureQuery, Stroke, TreeQuery, Wait},
     bail,
-    keys::Chord,
     target::Narrowing,
 };
 
@@ -30,7 +29,11 @@ fn short(text: &str) -> Result<String> {
     Ok(text.into())
 }
 
+/// An unset shell variable must not come to mean the default target.
 fn optional(text: &Option<String>) -> Result<String> {
+    if text.as_deref() == Some("") {
+        bail!(Usage, "an argument is empty; give it a value, or leave it out");
+    }
     short(text.as_deref().unwrap_or_default())
 }
 
@@ -107,6 +110,7 @@ fn add_picture(step: &Step, query: &PictureQuery) -> Result<()> {
 }
 
 fn act(step: &Step, action: &Action) -> Result<()> {
+    action.check()?;
     let narrow = |narrowing: &Narrowing| {
         step.set_narrowing(narrowing.by_name.into(), optional(&narrowing.role)?, optional(&narrowing.window)?);
         Ok(())
@@ -151,11 +155,7 @@ fn act(step: &Step, action: &Action) -> Result<()> {
         Action::Key(key) => {
             let (kind, hold) = stroke(key.stroke)?;
             // Spaces separate chords on the wire, so a chord must lose its own.
-            let compact = |text: &String| match text.parse::<Chord>() {
-                Ok(_) if text == " " => "space".into(),
-                Ok(_) => text.replace(' ', ""),
-                Err(_) => text.clone(),
-            };
+            let compact = |text: &String| if text == " " { "space".into() } else { text.replace(' ', "") };
             step.key(short(&key.keys.iter().map(compact).collect::<Vec<_>>().join(" "))?, kind, hold);
         }
         Action::Wait(wait) => {

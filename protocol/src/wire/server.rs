@@ -30,6 +30,8 @@ convert_enums!(wire);
 #[derive(Default)]
 pub struct Draft {
     started: bool,
+    /// An option was bad. The client could not know that when it sent the rest.
+    refused: bool,
     options: Options,
     narrowing: Narrowing,
     command: Command,
@@ -39,7 +41,7 @@ pub struct Draft {
 impl Draft {
     /// Takes one message, and returns the request once it is whole. Bad ones are answered here.
     pub fn take(&mut self, step: &Step, message: Message) -> Option<Request> {
-        if matches!(message, Message::Destroy) {
+        if self.refused || matches!(message, Message::Destroy) {
             return None;
         }
         if self.started {
@@ -50,7 +52,10 @@ impl Draft {
         self.started = true;
         match verb {
             Ok(verb) => return Some(Request { verb, options: take(&mut self.options) }),
-            Err(error) => answer(step, Err(error)),
+            Err(error) => {
+                self.refused = true;
+                answer(step, Err(error));
+            }
         }
         None
     }

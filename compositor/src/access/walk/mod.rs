@@ -38,6 +38,8 @@ pub struct Scope {
     pub window: Option<WindowId>,
     /// Whether to skip the windows that others hide completely.
     pub skip_buried: bool,
+    /// Whether to read far more of each value than a tree shows.
+    pub long_values: bool,
 }
 
 /// What a call is for, beside the control that it is about.

@@ -127,7 +127,10 @@ impl Walk<'_> {
     fn add_popup(&mut self, top: usize, pid: i32) {
         let stage = &self.snapshot.stage;
         let popups = self.vacant_popups().into_iter().filter(|&popup| stage.surfaces[popup].pid == Some(pid));
-        let Some(place) = place::of_popup(stage, popups, self.snapshot[top].extents) else { return };
+        let Some(place) = place::of_popup(stage, popups, self.snapshot[top].extents) else {
+            let is_bare = (self.snapshot[top].toolkit, self.snapshot[top].role) == (Toolkit::Atk, Role::Window);
+            return self.snapshot.with_bare_tops.extend(is_bare.then_some(pid));
+        };
         let window = stage.surfaces[place.surface].window;
         let Some(&root) = self.snapshot.roots.iter().find(|&&root| self.snapshot.surface(root).window == window) else {
             return;

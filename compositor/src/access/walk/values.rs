@@ -12,6 +12,9 @@ use crate::access::{
 /// How many characters of a value a tree holds.
 const VALUE_CHARACTERS: i32 = 2000;
 
+/// And how many are searched for a text that is awaited.
+const LONG_VALUE_CHARACTERS: i32 = 1_000_000;
+
 impl Walk<'_> {
     pub(super) fn ask_value(&mut self, index: usize) {
         let control = &self.snapshot[index];
@@ -32,7 +35,9 @@ impl Walk<'_> {
     }
 
     pub(super) fn note_value(&mut self, index: usize, purpose: Purpose, call: Call, answer: &Answer) {
+        let limit = if self.scope.long_values { LONG_VALUE_CHARACTERS } else { VALUE_CHARACTERS };
         let control = &mut self.snapshot.controls[index];
+        let may_be_masked = control.toolkit == Toolkit::Gtk4 && !control.states.has(State::MultiLine);
         let mut next =
             |object: &_, call, purpose| self.pipeline.ask(object, control.coordinates, call, (index, purpose));
         match call {
@@ -56,23 +61,32 @@ impl Walk<'_> {
             Call::TextLength => match answer.integer().unwrap_or(0) {
                 ..=0 => control.value = roles::holds_text(control.role).then(String::new),
                 // GTK 4.8 calls an entry that hides its text a plain one, and hands the text out.
-                _ if control.toolkit == Toolkit::Gtk4 && control.value.is_none() => {
+                _ if may_be_masked && control.value.is_none() => {
                     next(&control.object, Call::FirstGlyph, purpose);
                 }
-                length => next(&control.object, Call::Text(length.min(VALUE_CHARACTERS + 1)), purpose),
+                length => next(&control.object, Call::Text(length.min(limit + 1)), purpose),
             },
-            Call::FirstGlyph if answer.glyph().is_some_and(|glyph| ["•", "●", "∙", "✱"].contains(&glyph.as_str())) =>
-            {
-                control.role = Role::PasswordText;
-            }
-            Call::FirstGlyph => {
-                control.value = Some(String::new());
-                next(&control.object, Call::TextLength, purpose);
-            }
+            // Until the text comes, the value is the first character as it is drawn. With none, it is withheld.
+            Call::FirstGlyph => match answer.glyph().filter(|glyph| !glyph.is_empty()) {
+                Some(glyph) if ["•", "●", "∙", "✱"].contains(&glyph.as_str()) => {
+                    control.role = Role::PasswordText
+                }
+                Some(glyph) => {
+                    control.value = Some(glyph);
+                    next(&control.object, Call::TextLength, purpose);
+                }
+                None => {}
+            },
             Call::Text(length) => {
                 let text = control.toolkit.tidy_text(answer.text().unwrap_or_default());
-                let more = if length > VALUE_CHARACTERS { "…" } else { "" };
-                control.value = Some(text.chars().take(VALUE_CHARACTERS as usize).chain(more.chars()).collect());
+                let more = if length > limit { "…" } else { "" };
+                if may_be_masked
+                    && control.value.take().is_some_and(|glyph| !text.is_empty() && !text.starts_with(&glyph))
+                {
+                    control.role = Role::PasswordText;
+                } else {
+                    control.value = Some(text.chars().take(limit as usize).chain(more.chars()).collect());
+                }
             }
             Call::Number(_) => control.value = answer.number().map(|number| ((number * 1e4).round() / 1e4).to_string()),
             Call::Selected => {

@@ -1,0 +1,41 @@
+//! What makes an action wrong whatever the session holds. A batch is checked whole before it starts.
+
+use crate::{
+    Result,
+    action::{Action, Click, Drag, Fill, Scroll},
+    bail,
+    keys::Chord,
+};
+
+const MAX_NOTCHES: u32 = 10_000;
+
+impl Action {
+    pub fn check(&self) -> Result<()> {
+        match self {
+            Self::Click(Click { count, .. }) if !(1..=3).contains(count) => {
+                bail!(Usage, "the count is 1, 2 for a double click or 3 for a triple click, and not {count}")
+            }
+            Self::Scroll(Scroll { notches, .. }) if !(1..=MAX_NOTCHES).contains(notches) => {
+                bail!(Usage, "give from 1 to {MAX_NOTCHES} notches, and not {notches}")
+            }
+            Self::Click(Click { modifiers, .. })
+            | Self::Scroll(Scroll { modifiers, .. })
+            | Self::Drag(Drag { modifiers, .. }) => {
+                modifiers.iter().try_for_each(|text| text.parse::<Chord>().map(drop))
+            }
+            Self::Key(key) if key.keys.is_empty() => bail!(Usage, "name a key, such as Return or ctrl+s"),
+            Self::Key(key) => key.keys.iter().try_for_each(|text| text.parse::<Chord>().map(drop)),
+            Self::Type { text } | Self::Fill(Fill { text, .. }) => {
+                match text.chars().position(|c| c.is_control() && !matches!(c, '\n' | '\r' | '\t')) {
+                    Some(at) => bail!(
+                        Usage,
+                        "character {} of the text is a control character, so nothing was typed; remove it, or use `key`",
+                        at + 1
+                    ),
+                    None => Ok(()),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+}
