@@ -32,6 +32,9 @@ use crate::{
 
 const DEFAULT_SIZE: Size = Size { width: 1280, height: 800 };
 
+/// How long apps that have a profile get to quit by themselves.
+const QUITTING: std::time::Duration = std::time::Duration::from_secs(5);
+
 pub struct Session {
     events: EventLoop<'static, ()>,
     context: Rc<Context>,
@@ -112,18 +115,36 @@ impl Session {
         Ok(Self { events, context, control, folder })
     }
 
+    fn serve(&mut self, deadline: Option<Instant>, is_done: impl Fn() -> bool) -> calloop::Result<()> {
+        let mut wake_at = Some(Instant::now());
+        while !is_done() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            self.events.dispatch(wake_at.map(|at| at.saturating_duration_since(Instant::now())), &mut ())?;
+            self.control.borrow_mut().advance();
+            let mut desktop = self.context.desktop.borrow_mut();
+            desktop.clipboard.serve(&self.context.events);
+            wake_at = desktop.refresh().into_iter().chain(self.context.alarm.take()).chain(deadline).min();
+        }
+        Ok(())
+    }
+
+    /// Chromium only saves its newest cookies when its windows are closed, and not on SIGTERM.
+    fn let_apps_quit(&mut self) -> calloop::Result<()> {
+        let context = self.context.clone();
+        let windows = || context.desktop.borrow().scene.windows().count();
+        let count = windows();
+        if context.settings.profile.is_none() || count == 0 {
+            return Ok(());
+        }
+        context.desktop.borrow().scene.windows().for_each(|(_, window)| window.close());
+        // A new window is a question, which nobody will answer.
+        let is_done = || windows() > count || !context.apps.borrow().apps().any(|app| app.is_running());
+        self.serve(Some(Instant::now() + QUITTING), is_done)
+    }
+
     /// Serves until the session is stopped, and leaves nothing behind but documents.
     pub fn run(mut self) -> Result<()> {
-        let context = &self.context;
-        let mut wake_at: Option<Instant> = None;
-        let mut served = Ok(());
-        while served.is_ok() && !context.stopping.get() {
-            served = self.events.dispatch(wake_at.map(|at| at.saturating_duration_since(Instant::now())), &mut ());
-            self.control.borrow_mut().advance();
-            let mut desktop = context.desktop.borrow_mut();
-            desktop.clipboard.serve(&context.events);
-            wake_at = desktop.refresh().into_iter().chain(context.alarm.take()).min();
-        }
+        let context = self.context.clone();
+        let served = self.serve(None, || context.stopping.get()).and_then(|()| self.let_apps_quit());
         self.control.borrow_mut().interrupt();
         let kept = context.apps.borrow_mut().end();
         drop(self.folder);

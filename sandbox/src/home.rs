@@ -98,7 +98,7 @@ impl Home {
             }
         }
         if !holds_files(home) {
-            return fs::remove_dir_all(home).map(|()| None).map_err(failed());
+            return remove_tree(home).map(|()| None).map_err(failed());
         }
         let documents = Store::Documents.folder()?;
         let kept = documents.join(home.file_name().unwrap_or_default());
@@ -114,7 +114,8 @@ pub fn rescue() -> Result<()> {
     let Ok(turn) = fs::File::open(state_folder()?) else { return Ok(()) };
     turn.lock().map_err(cannot("lock the state folder"))?;
     for lease in children(&homes).filter_map(|path| Lease::abandoned(&path)) {
-        if let Some(kept) = (Home { lease, is_profile: false }).retire()? {
+        // A home that cannot be moved stays where it is, and must not keep other sessions from starting.
+        if let Ok(Some(kept)) = (Home { lease, is_profile: false }).retire() {
             fs::write(unreported_mark(&kept), "").map_err(cannot("mark the kept documents"))?;
         }
     }

@@ -89,7 +89,14 @@ pub fn plan(policy: &Policy, setup: &Setup, program: &Path) -> Result<Vec<Operat
     let repositories =
         policy.writable.iter().map(|share| shares::repositories(share)).collect::<Result<Vec<_>>>()?.concat();
     let read_only = policy.read_only.iter().chain(&repositories).map(|path| (path, false));
-    let shares: BTreeMap<_, _> = writable.chain(read_only).collect();
+    let mut shares: BTreeMap<_, _> =
+        writable.chain(read_only).map(|(path, writable)| (path.as_path(), writable)).collect();
+    // A mount cannot be renamed. Apps could otherwise move a repository away and put their own in its place.
+    for folder in repositories.iter().flat_map(|git| git.ancestors().skip(1)) {
+        if folder.ancestors().find_map(|outer| shares.get(outer)) == Some(&true) {
+            shares.insert(folder, true);
+        }
+    }
     plan.extend(shares.into_iter().map(|(path, writable)| bind(path, path, writable)));
     plan.push(ReadOnly("/etc".into()));
     Ok(plan)
