@@ -2,7 +2,7 @@
 
 LINTERS := target/linters
 PYTHON_SOURCE := tests/bench/pyatspi_dump.py
-SHELL_SOURCE := .ci/run .ci/install docs/examples/demo.sh
+SHELL_SOURCE := .ci/run .ci/install docs/examples/demo.sh tests/apps/network.sh
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
 .PHONY: build demo test lint bench soak matrix deps

@@ -46,7 +46,7 @@ class Handler(BaseHTTPRequestHandler):
 
 server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
 threading.Thread(target=server.serve_forever, daemon=True).start()
-url, profile = f"http://127.0.0.1:{server.server_port}/", tempfile.mkdtemp()
+url, profile = os.environ.get("PROBE_URL", f"http://127.0.0.1:{server.server_port}/"), tempfile.mkdtemp()
 if sys.argv[1] == "chromium":
     platform = "x11" if "DISPLAY" in os.environ else "wayland"
     flags = [

@@ -5,6 +5,7 @@
 mod idle;
 mod peers;
 mod pictures;
+mod sandbox;
 mod table;
 mod trees;
 mod typing;
@@ -24,6 +25,9 @@ fn main() {
     }
     if wanted("idle") {
         idle::run(&mut table);
+    }
+    if wanted("sandbox") {
+        sandbox::run(&mut table);
     }
     for (group, run) in [("trees", trees::run as fn(&mut Table, Toolkit)), ("typing", typing::run)] {
         Toolkit::ALL

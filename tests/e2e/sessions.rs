@@ -101,7 +101,15 @@ fn a_start_that_expects_another_session_is_refused() {
     let desk = Desk::default();
     desk.ok(&["spawn"]);
     let share = desk.at("share");
-    for flags in [&["--no-sandbox"][..], &["--share", &share], &["--owner", "other"], &["--size", "800x600"]] {
+    for flags in [
+        &["--no-sandbox"][..],
+        &["--share", &share],
+        &["--owner", "other"],
+        &["--size", "800x600"],
+        &["--net", "host"],
+        &["--allow-port", "81"],
+        &["--profile", "p"],
+    ] {
         assert!(desk.fails(&[&["spawn", "-s", "default"], flags].concat(), 1, "failed").contains("already running"));
     }
     desk.ok(&["spawn", "-s", "open", "--no-sandbox"]);

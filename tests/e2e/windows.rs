@@ -115,7 +115,8 @@ fn waybar_takes_its_strip_and_its_clicks() {
         desk.write("share/style.css", "window { background: #123456; }"),
     );
     let probe = desk.probe(Toolkit::Gtk3, &["--layer-shell"]);
-    desk.ok(&["spawn", "-s", "default", "--", "waybar", "-c", &config, "-s", &style]);
+    let shares = ["--share-ro", &desk.at("apps"), "--share", &desk.at("share")];
+    desk.ok(&[&["spawn", "-s", "default"], &shares[..], &["--", "waybar", "-c", &config, "-s", &style]].concat());
     desk.ok(&["wait", "--idle"]);
     assert_eq!(
         [&window(&desk, "waybar")["box"], &window(&desk, "Probe")["box"]],

@@ -2,13 +2,13 @@
 
 use std::{
     fs,
-    io::Write,
+    io::{BufRead, BufReader, Write},
     os::unix::{
         fs::{PermissionsExt, chown},
         process::CommandExt,
     },
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::{Child, Command, Stdio},
 };
 
 use rustix::fs::{CWD, Mode, mkfifoat};
@@ -19,10 +19,14 @@ use crate::{Picture, binary, repository};
 
 const NOBODY: u32 = 65_534;
 
+pub const CONFIG: &str = "home/.config/agentcomp/config.toml";
+
 pub struct Desk {
     root: TempDir,
     /// Whether commands run as root if the tests do not, and as a plain user if they do.
     other_user: bool,
+    /// The process whose namespaces commands run in, if the desk has a network of its own.
+    network: Option<Child>,
 }
 
 #[derive(Debug)]
@@ -40,12 +44,15 @@ impl Default for Desk {
 
 impl Desk {
     pub fn for_user(other_user: bool) -> Self {
-        let desk = Self { root: tempfile::Builder::new().prefix("agentcomp-test-").tempdir().unwrap(), other_user };
+        let root = tempfile::Builder::new().prefix("agentcomp-test-").tempdir().unwrap();
+        let desk = Self { root, other_user, network: None };
         fs::set_permissions(desk.root.path(), fs::Permissions::from_mode(0o755)).unwrap();
         for folder in ["run", "home", "share", "work", "apps"] {
             fs::create_dir(desk.path(folder)).unwrap();
             desk.own(&desk.path(folder));
         }
+        // Browsers call home by themselves. Only the tests of the gate open it, in a network of their own.
+        desk.write(CONFIG, "net = \"none\"\n");
         // Copies, since another user may not be able to read the checkout.
         for app in fs::read_dir(repository().join("tests/apps")).unwrap().flatten().filter(|app| app.path().is_file()) {
             fs::copy(app.path(), desk.path("apps").join(app.file_name())).unwrap();
@@ -53,6 +60,20 @@ impl Desk {
         fs::hard_link(binary(), desk.path("agentcomp"))
             .or_else(|_| fs::copy(binary(), desk.path("agentcomp")).map(drop))
             .unwrap();
+        desk
+    }
+
+    /// A desk on the host of `tests/apps/network.sh`, with no config file.
+    pub fn with_network() -> Self {
+        let mut desk = Self::default();
+        fs::remove_file(desk.path(CONFIG)).unwrap();
+        let mut command = desk.program("unshare");
+        command.args("--map-root-user --mount --net --pid --fork --kill-child sh apps/network.sh".split(' '));
+        let mut network =
+            command.current_dir(desk.path("")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let said = BufReader::new(network.stdout.take().unwrap()).lines().next();
+        desk.network = Some(network);
+        assert_eq!(said.expect("the test's network could not be made").unwrap(), "ready");
         desk
     }
 
@@ -106,7 +127,18 @@ impl Desk {
     /// Any program, with the desk's user and environment.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(&program);
-        if self.is_nobody() {
+        if let Some(network) = &self.network {
+            command = Command::new("nsenter");
+            command.args([
+                "--user",
+                "--mount",
+                "--net",
+                "--preserve-credentials",
+                "--target",
+                &network.id().to_string(),
+            ]);
+            command.arg(format!("--wd={}", self.at("work"))).arg(program);
+        } else if self.is_nobody() {
             command.uid(NOBODY).gid(NOBODY);
         } else if self.other_user {
             command = Command::new("unshare");
@@ -199,6 +231,8 @@ impl Drop for Desk {
             }
             self.run(&["-s", &name, "stop"]);
         }
+        // Waiting closes its input, which ends it.
+        self.network.iter_mut().for_each(|network| drop(network.wait()));
     }
 }
 

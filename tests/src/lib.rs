@@ -6,10 +6,11 @@ mod picture;
 mod probe;
 pub mod processes;
 pub mod virtual_pointer;
+pub mod wire;
 
 use std::{path::PathBuf, time::Duration};
 
-pub use desk::{Desk, Outcome, find, flatten};
+pub use desk::{CONFIG, Desk, Outcome, find, flatten};
 pub use events::Events;
 pub use picture::Picture;
 pub use probe::{Probe, Toolkit};
