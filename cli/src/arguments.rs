@@ -217,7 +217,7 @@ pub struct Afterwards {
     pub screenshot: Option<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Start {
     /// The app: a command line, or a desktop-file id such as org.kde.kcalc
     #[arg(long, value_name = "'CMD ARGS'", conflicts_with = "command")]
@@ -241,10 +241,10 @@ pub struct Start {
     pub confinement: Confinement,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Confinement")]
 pub struct Confinement {
-    /// Let apps read and write this folder, at its own path
+    /// Let apps read and write this folder, at its own path; .git stays read-only
     #[arg(long, value_name = "DIR")]
     pub share: Vec<PathBuf>,
     /// Let apps read this folder, at its own path

@@ -69,11 +69,15 @@ impl Session {
     }
 
     fn assemble(name: &str, settings: Settings, size: Size, scale: f64, folder: Folder) -> Result<Self> {
+        runtime::note_shares(folder.0.path(), &settings.share)?;
         let app_socket = listen(&folder.0, apps::WAYLAND_SOCKET)?;
         let bus_socket = listen(&folder.0, apps::BUS_SOCKET)?;
         let control_socket = listen(&folder.0, runtime::CONTROL_SOCKET)?;
         // Bubblewrap sets up while the keymap compiles.
         let mut apps = Apps::start(name, &settings, folder.0.path(), bus_socket)?;
+        // After bubblewrap, which must not inherit the blocked signals, and before any thread, which must.
+        let signals =
+            Signals::new(&[Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]).map_err(Error::cannot("catch signals"))?;
         let (desktop, server) = Desktop::new(size, scale, settings.layer_shell)?;
         let reports = apps.wait_ready()?;
         // Every buffer pool of every app is an fd of ours. The apps keep the usual limit.
@@ -98,8 +102,6 @@ impl Session {
         let display = Display::<Control>::new().map_err(Error::cannot("start the control display"))?;
         let control = Rc::new(RefCell::new(Control::new(context.clone(), display.handle())));
 
-        let signals =
-            Signals::new(&[Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]).map_err(Error::cannot("catch signals"))?;
         let shared = context.clone();
         handle
             .insert_source(signals, move |_, (), ()| shared.stopping.set(true))

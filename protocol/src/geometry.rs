@@ -168,6 +168,7 @@ mod tests {
         let far = Rect::new(i32::MIN, i32::MIN, 1, 1);
         let huge = Rect::new(5, 5, i32::MAX, i32::MAX);
         assert_eq!(far.intersection(huge), None);
-        assert_eq!(far.union(huge).grown(3).scaled(2.0).width, i32::MAX);
+        assert_eq!(far.union(huge).grown(3).width, i32::MAX);
+        assert_eq!(huge.scaled(2.0), Rect::new(10, 10, i32::MAX - 10, i32::MAX - 10));
     }
 }

@@ -14,6 +14,8 @@ use crate::{Error, Result, bail};
 /// The control socket's name in its session's folder.
 pub const CONTROL_SOCKET: &str = "control";
 
+const SHARES: &str = "shares";
+
 const MAX_NAME: usize = 64;
 
 /// `what` is what it names: a session or a profile.
@@ -68,6 +70,19 @@ pub fn session_names() -> Result<Vec<String>> {
     let mut names: Vec<_> = names.filter(|name| check_name(name, "session").is_ok()).collect();
     names.sort();
     Ok(names)
+}
+
+/// Notes a session's writable shares in its folder, where they can be read even if it is frozen.
+pub fn note_shares(session: &std::path::Path, shares: &std::collections::BTreeSet<PathBuf>) -> Result<()> {
+    let list = serde_json::to_vec(shares).map_err(Error::cannot("note the shares"))?;
+    fs::write(session.join(SHARES), list).map_err(Error::cannot("note the shares"))
+}
+
+/// The writable shares of all sessions.
+pub fn shares() -> Result<Vec<PathBuf>> {
+    let root = folder()?;
+    let of = |name: &String| serde_json::from_slice::<Vec<PathBuf>>(&fs::read(root.join(name).join(SHARES)).ok()?).ok();
+    Ok(session_names()?.iter().filter_map(of).flatten().collect())
 }
 
 /// A path to a socket in an open folder. It fits a socket address however long the real one is.

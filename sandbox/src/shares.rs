@@ -34,6 +34,11 @@ const START_UP: &[&str] = &[
     ".bashrc",
     ".bash_profile",
     ".bash_login",
+    ".bash_aliases",
+    ".bashrc.d",
+    ".oh-my-zsh",
+    ".config/zsh",
+    ".config/git",
     ".zshrc",
     ".zshenv",
     ".zprofile",
@@ -53,6 +58,19 @@ const TELLTALES: &[&str] =
 /// The host's own workings, with its buses and displays.
 const HOSTS: &[&str] =
     &["/proc", "/sys", "/dev", "/etc", "/boot", "/run/user", "/run/dbus", "/run/systemd", "/tmp/.X11-unix"];
+
+/// Where the host's programs are. Only root could write there, and root's apps must not.
+const PROGRAMS: &[&str] = &[
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/libexec",
+    "/usr/share",
+    "/usr/local/bin",
+    "/usr/local/sbin",
+    "/usr/local/lib",
+];
 
 /// How deep below a share, and in how many folders, repositories are looked for.
 const SEARCH_DEPTH: usize = 3;
@@ -80,6 +98,7 @@ pub fn check(share: &Path, writable: bool, own: &[PathBuf]) -> Result<()> {
         .or_else(|| {
             home.as_ref().filter(|home| home.starts_with(share)).map(|home| shown("it holds your home folder", home))
         })
+        .or_else(|| ["/home", "/root"].map(Path::new).contains(&share).then(|| "it holds a home folder".into()))
         .or_else(|| {
             own.iter()
                 .find(|path| touches(path))
@@ -98,7 +117,9 @@ pub fn check(share: &Path, writable: bool, own: &[PathBuf]) -> Result<()> {
             SYSTEM
                 .iter()
                 .map(Path::new)
-                .find(|path| writable && path.starts_with(share))
+                .find(|path| path.starts_with(share))
+                .or_else(|| PROGRAMS.iter().map(Path::new).find(|path| touches(path)))
+                .filter(|_| writable)
                 .map(|path| shown("it is a system folder", path))
         })
         .or_else(|| {
@@ -108,7 +129,7 @@ pub fn check(share: &Path, writable: bool, own: &[PathBuf]) -> Result<()> {
         })
         .or_else(|| {
             (writable && share.iter().any(|part| part == ".git"))
-                .then(|| "it is a repository's .git, which stays read-only".into())
+                .then(|| "it is a repository's .git, which only --share-ro can show".into())
         });
     match reason {
         Some(reason) => Err(Error::Policy(format!(
@@ -133,7 +154,7 @@ pub fn repositories(share: &Path) -> Result<Vec<PathBuf>> {
                     git.display()
                 )));
             }
-            Ok(_) => found.push(git),
+            Ok(_) => found.extend(stores_of(git).filter(|store| store.starts_with(share) && store != share)),
             Err(_) => {}
         }
         let entries =
@@ -143,4 +164,15 @@ pub fn repositories(share: &Path) -> Result<Vec<PathBuf>> {
         folders.extend(inner.take(SEARCH_FOLDERS).map(|entry| (entry.path(), depth + 1)));
     }
     Ok(found)
+}
+
+/// A `.git` file names the real folder, and a worktree's folder names the one that it shares.
+fn stores_of(git: PathBuf) -> impl Iterator<Item = PathBuf> {
+    let named_in = |file: &Path, key: &str| {
+        file.symlink_metadata().ok().filter(|found| found.is_file() && found.len() < 4096)?;
+        file.parent()?.join(fs::read_to_string(file).ok()?.strip_prefix(key)?.trim()).canonicalize().ok()
+    };
+    let real = named_in(&git, "gitdir:");
+    let common = named_in(&real.as_ref().unwrap_or(&git).join("commondir"), "");
+    [Some(git), real, common].into_iter().flatten()
 }

@@ -124,6 +124,7 @@ impl Sandbox {
             let is_proxy = |name: &OsString| {
                 PROXY_VARIABLES.iter().chain(&["no_proxy"]).any(|other| name.eq_ignore_ascii_case(other))
             };
+            // Programs need these whole, with any login, where the proxy is the only way out.
             return Ok(env::vars_os().filter(|(name, _)| is_proxy(name)).collect());
         }
         for &port in &policy.ports {

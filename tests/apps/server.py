@@ -30,7 +30,7 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, " ".join([f"reached {address}{way}", *extras]), {})
 
     def do_CONNECT(self):
-        self.answer(200, "", {})
+        self.answer(502 if self.path.startswith("refused") else 200, "", {})
         self.close_connection = False
 
     def answer(self, status, text, headers):

@@ -36,6 +36,14 @@ fn a_share_that_would_give_away_too_much_is_refused() {
             assert!(desk.fails(&["spawn", flag, &folder], 2, "usage").contains("refusing to share"), "{folder}");
         }
     }
+    let copy = desk.path("work/bin/agentcomp");
+    fs::create_dir(desk.path("work/bin")).and_then(|()| fs::hard_link(desk.path("agentcomp"), &copy)).unwrap();
+    for folder in ["bin", "/bin"] {
+        assert!(
+            Outcome::of(desk.program(&copy).args(["spawn", "--share", folder])).stderr.contains("refusing"),
+            "{folder}"
+        );
+    }
     desk.ok(&["spawn", "--share", &desk.at("home/project")]);
     assert_eq!(desk.inside(&format!("cat {}", desk.at("home/project/a"))).stdout, "canary");
 }
@@ -46,6 +54,8 @@ fn a_repositorys_git_folder_stays_read_only() {
     for repository in ["share", "share/libs/inner"] {
         desk.write(&format!("{repository}/.git/config"), "");
     }
+    desk.write("share/linked/.git", "gitdir: ./.bare\n");
+    desk.write("share/linked/.bare/config", "");
     desk.ok(&["spawn", "--share", &desk.at("share")]);
     desk.ok(&["spawn", "-s", "open", "--no-sandbox"]);
     let run = |session, script| {
@@ -54,6 +64,7 @@ fn a_repositorys_git_folder_stays_read_only() {
     assert_eq!(run("default", "touch file libs/inner/file"), 0);
     for script in [
         "echo x > .git/config",
+        "echo x > linked/.bare/config",
         "mkdir libs/inner/.git/hooks",
         "mv libs/inner libs/moved && mv libs/moved libs/inner",
         "mv libs old && mv old libs",
@@ -110,6 +121,8 @@ fn cp_moves_files_and_folders_both_ways() {
     assert_eq!(fs::read_to_string(desk.path("work/note.txt")).unwrap(), "in");
     desk.ok(&["cp", ":~/note.txt", "."]);
     assert_eq!(fs::read_to_string(desk.path("work/note.txt")).unwrap(), "out\n");
+    assert!(desk.fails(&["cp", ":note.txt", "absent/"], 2, "usage").contains("no folder"));
+    assert!(desk.fails(&["cp", "note.txt", ":/usr/a"], 1, "failed").contains("read-only"));
     assert!(desk.fails(&["cp", "a", "b"], 2, "usage").contains("colon"));
 }
 
@@ -184,6 +197,9 @@ fn doctor_starts_a_session_and_names_what_is_wrong() {
     let desk = Desk::default();
     assert_eq!(desk.json(&["doctor"])["ok"], true);
     assert_eq!(desk.ok(&["list"]), "");
+    desk.write(CONFIG, "share = ['~/absent']");
+    assert!(desk.run(&["doctor"]).stdout.contains("failed  the config file: cannot share"));
+    desk.write(CONFIG, "");
     // Inside, no further user namespace can be made, as under Docker's profile.
     let script = "echo 0 > /proc/sys/user/max_user_namespaces && exec agentcomp doctor";
     let refused = Outcome::of(desk.program("unshare").args(["--map-root-user", "sh", "-c", script]));

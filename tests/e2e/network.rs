@@ -141,6 +141,18 @@ fn the_users_own_proxy_is_used_and_its_login_stays_outside() {
     assert_eq!(get(&desk, "default", "--proxytunnel http://unknown.example/a"), format!("{through} /a"));
     assert_eq!(get(&desk, "default", "http://other.example/"), "reached 93.185.0.2");
     assert!(get(&desk, "default", "http://nas.example/").contains("is private"));
+    // The test's proxy keeps a connection open after it has refused a tunnel, or an upgrade.
+    for first in ["CONNECT refused.example:443 HTTP/1.1", "GET http://public.example/ HTTP/1.1\\r\\nUpgrade: websocket"]
+    {
+        let code = format!(
+            "import os, socket; s = socket.create_connection(('127.0.0.1', os.environ['http_proxy'].split(':')[2])); \
+             s.sendall(b'{first}\\r\\n\\r\\nGET http://nas.example/closed HTTP/1.1\\r\\n\\r\\n'); print(s.recv(8))"
+        );
+        assert_eq!(desk.ok(&["exec", "--", "python3", "-c", &code]), "b'HTTP/1.1'\n");
+    }
+    assert!(
+        get(&desk, "default", "http://public.example/").starts_with(through) && !requests(&desk).contains("/closed")
+    );
     assert!(!desk.inside("env; cat /proc/*/environ").stdout.contains("secret"));
 }
 

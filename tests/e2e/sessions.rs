@@ -195,3 +195,15 @@ fn a_very_long_runtime_folder_works() {
         assert_eq!(outcome.status, 0, "{outcome:?}");
     }
 }
+
+#[test]
+fn sigterm_ends_a_session_in_good_order_while_its_gate_is_open() {
+    let desk = Desk::default();
+    desk.ok(&["spawn", "--allow-port", "81"]);
+    desk.inside("setsid sh -c 'trap \"echo saved > file; exit\" TERM; sleep 1000 & wait' >/dev/null 2>&1 &");
+    desk.inside("until grep -qs ^sleep /proc/*/comm; do :; done");
+    let session = Process::of_session(&desk);
+    session.signal(Signal::TERM);
+    session.wait_for_end();
+    assert_eq!(files_below(desk.json(&["documents"])["documents"][0]["path"].as_str().unwrap().as_ref()), ["file"]);
+}

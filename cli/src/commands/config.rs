@@ -40,8 +40,9 @@ pub fn path() -> Option<PathBuf> {
 impl Config {
     pub fn load() -> Result<Self> {
         let Some(path) = path().filter(|path| path.symlink_metadata().is_ok()) else { return Ok(Self::default()) };
+        let advice = "text needs quotes and a list brackets, as in net = \"none\" and allow-port = [3000]";
         toml::from_str(&files::read_text(&path)?)
-            .map_err(|cause| ErrorKind::Usage.error(format!("{}: {}", path.display(), cause.to_string().trim_end())))
+            .map_err(|cause| ErrorKind::Usage.error(format!("{}: {cause}{advice}", path.display())))
     }
 }
 
@@ -63,7 +64,9 @@ fn paths<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<PathBuf>, D::Error> {
     let whole = |path: PathBuf| match (path.strip_prefix("~"), env::home_dir()) {
         (Ok(rest), Some(home)) => Ok(home.join(rest)),
         _ if path.is_absolute() => Ok(path),
-        _ => Err(D::Error::custom(format!("{path:?} depends on the working folder; start it with / or ~/"))),
+        _ => Err(D::Error::custom(format!(
+            "{path:?} is not a whole path, and variables are not expanded; start it with / or ~/"
+        ))),
     };
     Vec::deserialize(from)?.into_iter().map(whole).collect()
 }

@@ -22,7 +22,8 @@ use super::{Call, links};
 /// `$1` is the path inside, and `$2` the name of what comes in. It is unpacked beside its place
 /// first, so that a copy that fails leaves what was there.
 const UNPACK: &str = r#"cd && case $1 in */) mkdir -p -- "$1" ;; esac && to=$1 && if [ -d "$to" ]; then to=$to/$2; fi &&
-    work=$(mktemp -d -- "$(dirname -- "$to")/.cp-XXXXXX") && trap 'rm -rf -- "$work"' EXIT && tar -xmf - -C "$work" &&
+    { work=$(mktemp -d -- "$(dirname -- "$to")/.cp-XXXXXX" 2>&-) || ! echo "$(dirname -- "$to") is missing or read-only" >&2; } &&
+    trap 'rm -rf -- "$work"' EXIT && tar -xmf - -C "$work" &&
     test -e "$work/done" && if [ -d "$to" ]; then cp -RT --remove-destination -- "$work/item" "$to"; else mv -T -- "$work/item" "$to"; fi"#;
 const PACK: &str = r#"cd && exec tar -cf - --hard-dereference -C "$(dirname -- "$1")" -- "$(basename -- "$1")""#;
 
@@ -50,6 +51,10 @@ impl Call {
             }
             (Some(from), None) => {
                 let name = from.file_name().unwrap_or_default();
+                let is_folder = to.as_os_str().as_bytes().ends_with(b"/");
+                if is_folder && !to.is_dir() {
+                    bail!(Usage, "there is no folder {}; make it first, or name a file", to.display());
+                }
                 let to = if to.is_dir() && !name.is_empty() { to.join(name) } else { to.into() };
                 self.through(PACK, [from.as_os_str(), name], |_, output| unpack(output, &to))?
             }

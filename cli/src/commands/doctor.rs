@@ -2,12 +2,13 @@
 
 use std::{env, fs, io, path::Path, process::ExitCode};
 
-use agentcomp_protocol::{Client, Command, Error, Net, Result, Settings, Verb, action::Action, bail};
+use agentcomp_protocol::{Client, Command, Error, Result, Settings, Verb, action::Action, bail};
 use agentcomp_sandbox::{SYSTEM_PATH, init};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Call, config::Config, manage, start};
+use super::{Call, config::Config, manage, settings, start};
+use crate::arguments::Start;
 
 /// What it is, whether sessions need it, the files that show it, and its package for apt, pacman
 /// and dnf. A file with no folder is looked for on the system's PATH, and a `*` is any one folder.
@@ -58,8 +59,10 @@ impl Call {
             Check::new(name, is_needed, (!files.iter().any(|file| exists(file))).then(|| install(&release, packages)))
         };
         let mut checks: Vec<_> = PIECES.iter().map(piece).collect();
-        checks.push(Check::new("the config file", true, Config::load().err().map(|error| error.message)));
-        checks.push(Check::new("a sandboxed session", true, trial().err().map(|error| error.message)));
+        let settings = Config::load().and_then(|config| settings::resolve(&Start::default(), config));
+        let tried = settings.as_ref().map(|(settings, _)| settings.clone()).unwrap_or_default();
+        checks.push(Check::new("the config file", true, settings.err().map(|error| error.message)));
+        checks.push(Check::new("a sandboxed session", true, trial(tried).err().map(|error| error.message)));
         let old_kernel = (!init::can_hide_abstract_sockets())
             .then(|| "it takes Linux 6.12 with Landlock; prefer --allow-port to --net host".into());
         checks.push(Check::new("hiding abstract sockets under --net host", false, old_kernel));
@@ -85,16 +88,21 @@ impl Call {
 }
 
 /// Runs a program in a new session, which takes the bus and the registry too, and takes a picture.
-fn trial() -> Result<()> {
+fn trial(settings: Settings) -> Result<()> {
     let name = format!("doctor-{}", std::process::id());
-    if !start::create(&name, &Settings { net: Net::None, ..Settings::default() })? {
+    if !start::create(&name, &Settings { profile: None, ..settings })? {
         bail!(Failed, "a session {name:?} is in the way; run doctor again");
     }
     let mut client = Client::connect(&name)?;
     let pipe = || io::pipe().map(|(_, writer)| writer.into()).map_err(Error::cannot("make a pipe"));
     let command = Command { arguments: vec!["true".into()], ..Command::default() };
     let worked = client.call(Verb::Execute { command, pipes: [pipe()?, pipe()?, pipe()?] });
-    let worked = worked.and_then(|_| client.call(Action::Screenshot(Default::default())));
+    let worked = worked.and_then(|reply| match reply.apps.first().map(|app| &app.status) {
+        Some(status) if status.exit_status() != Some(0) => {
+            bail!(Failed, "`true` {status} there; check the limits in the config")
+        }
+        _ => client.call(Action::Screenshot(Default::default())),
+    });
     manage::stop(&mut client).and(worked).map(drop)
 }
 

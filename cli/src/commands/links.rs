@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use agentcomp_protocol::{Client, Error, ErrorKind, Result, Verb, bail, runtime};
+use agentcomp_protocol::{Error, ErrorKind, Result, bail, runtime};
 use agentcomp_sandbox::home;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
@@ -48,12 +48,7 @@ impl Route {
         }
         let mut exposed: Vec<_> =
             also.cloned().chain(home::state_folder().ok().and_then(|state| state.canonicalize().ok())).collect();
-        for name in runtime::session_names()? {
-            match Client::connect(&name).and_then(|mut client| client.call(Verb::State)) {
-                Err(error) if error.kind == ErrorKind::NoSession => {}
-                reply => exposed.extend(reply?.state.into_iter().flat_map(|state| state.settings.share)),
-            }
-        }
+        exposed.extend(runtime::shares()?);
         let is_exposed = |path: &PathBuf| exposed.iter().any(|folder| path.starts_with(folder));
         match self.links.iter().find(|link| is_exposed(link)) {
             Some(link) => bail!(

@@ -141,7 +141,7 @@ impl Call {
             error.message += ". It crashed or was killed";
         }
         if let Some(kept) = home::last_kept(&self.session) {
-            error.message += &format!(". The documents of the last one are kept in {}", kept.display());
+            error.message += &format!(". The newest documents under that name are kept in {}", kept.display());
         }
         if let Some(others) = runtime::session_names().ok().filter(|names| (1..=10).contains(&names.len())) {
             error.message += &format!(". Running now, for -s: {}", others.join(", "));

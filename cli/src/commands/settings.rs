@@ -47,7 +47,8 @@ pub fn resolve(start: &Start, config: Config) -> Result<(Settings, Vec<OsString>
     if net != Net::Internet && allow_host.len() + block_host.len() > 0 {
         bail!(
             Usage,
-            "--allow-host and --block-host (as flags or in the config) only work with --net internet; use that, or leave them out"
+            "--allow-host and --block-host only work with --net internet; use that, or leave them out{}",
+            if net == Net::Host { ", of the config too" } else { "" }
         );
     }
     let (profile, pids) = (flags.profile.clone().or(config.profile), flags.pids.or(config.pids));
@@ -75,6 +76,8 @@ fn checked_shares<'a>(
         Some(runtime::fallback_folder()),
         home::state_folder().ok(),
         config::path(),
+        // The next command would run an app's replacement unconfined.
+        env::current_exe().ok().filter(|_| writable),
     ];
     let own: Vec<_> = own.into_iter().flatten().collect();
     let routes = paths.map(|path| links::Route::to(path)).collect::<Result<Vec<_>>>()?;

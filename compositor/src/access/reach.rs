@@ -42,12 +42,12 @@ impl Snapshot {
                 .then_some(Blocker::Menu);
         }
         let root = self.root_of(index);
-        let is_typed_into = |other: usize| {
-            other != index && self[other].states.has(State::Focused) && self[other].states.has(State::SingleLine)
+        // Such a list is as wide as its field.
+        let is_completing = |field: &Control| {
+            let has_list = surface.pid.is_some_and(|pid| self.bare_tops.contains(&(pid, field.extents.width)));
+            has_list && field.states.has(State::Focused) && field.states.has(State::SingleLine)
         };
-        if surface.pid.is_some_and(|pid| self.with_bare_tops.contains(&pid))
-            && self.descendants(root).any(is_typed_into)
-        {
+        if self.descendants(root).any(|other| other != index && is_completing(&self[other])) {
             return Some(Blocker::Completions);
         }
         let is_above = |other: usize| {

@@ -180,8 +180,8 @@ pub struct Snapshot {
     pub silent: Vec<WindowId>,
     /// Whether the limit on objects or on time was reached.
     pub exhausted: bool,
-    /// The apps that show a bare top level which is none of our popups, as GTK 3's completions are.
-    pub with_bare_tops: Vec<i32>,
+    /// The app and the width of each bare top level that is none of our popups, as GTK 3's completions are.
+    pub bare_tops: Vec<(i32, i32)>,
 }
 
 impl std::ops::Index<usize> for Snapshot {

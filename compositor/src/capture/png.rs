@@ -26,6 +26,9 @@ const HASH_BITS: u32 = 12;
 /// Fewer repeats of a pixel than this are not worth a copy.
 const SHORTEST_RUN: usize = 3;
 
+/// A run of this many is cheaper to copy from its left than, with a long distance each time, from above.
+const LONG_RUN: usize = 256;
+
 pub fn encode(bands: &[Arc<Band>], width: usize) -> Vec<u8> {
     let missing: Vec<_> = bands.iter().filter(|band| band.packed.get().is_none()).collect();
     cores::share(missing, |packer: &mut Packer, band| packer.pack_once(band, width));
@@ -127,7 +130,10 @@ impl Packer {
                         let (back, source) =
                             (at - (from_y * stride + 1 + 3 * from_x), &pixels[from_y * width..][from_x..width]);
                         let is_likely = source[0] == row[x] && (1..=MAX_DISTANCE).contains(&back);
-                        Some((is_likely.then(|| simd::common(source, &row[x..]))?, back))
+                        let length = is_likely.then(|| simd::common(source, &row[x..]))?;
+                        let meets_long_run = length > LONG_RUN
+                            && next_bit(&self.repeats, end, |bits, _| !bits).min(width) > end + LONG_RUN;
+                        Some((if meets_long_run { length.min(end - x) } else { length }, back))
                             .filter(|&(length, _)| length > 1)
                     });
                 match found {

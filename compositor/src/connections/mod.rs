@@ -3,7 +3,7 @@
 mod watchdog;
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::RefCell,
     collections::HashMap,
     io,
     net::Shutdown,
@@ -32,6 +32,9 @@ const MAX_OBJECTS: usize = 20_000;
 /// Past the first of these many open fds we note who adds more, and past the second, the client
 /// that added most has to go.
 const FD_MARKS: (i32, i32) = (2048, 8192);
+
+/// A client that added no more than this is never the one.
+const FEW_FDS: i32 = 64;
 
 /// What is behind a socket.
 pub trait Served: Sized + 'static {
@@ -62,6 +65,11 @@ impl Line {
         Ok(Arc::new(Self { socket: stream.try_clone()?, fault: OnceLock::new() }))
     }
 
+    /// The lowest free fd, which is about how many the process has open.
+    fn open_fds(&self) -> i32 {
+        self.socket.try_clone().map_or(i32::MAX, |free| free.as_raw_fd())
+    }
+
     /// Disconnects the client, from any thread.
     pub fn cut(&self, reason: &str) {
         let _ = self.fault.set(reason.into());
@@ -89,8 +97,6 @@ pub struct Connections<D: 'static> {
     display: RefCell<Display<D>>,
     state: Rc<RefCell<D>>,
     clients: RefCell<HashMap<ClientId, Account>>,
-    /// The lowest free fd after the last batch of requests, which is about how many are open.
-    open_fds: Cell<i32>,
     watchdog: Rc<Watchdog>,
     log: Log,
 }
@@ -111,14 +117,7 @@ impl<D: Served> Connections<D> {
         log: Log,
     ) -> Result<()> {
         listener.set_nonblocking(true).map_err(Error::cannot("listen"))?;
-        let this = Rc::new(Self {
-            display: display.into(),
-            state,
-            clients: RefCell::default(),
-            open_fds: Cell::new(0),
-            watchdog,
-            log,
-        });
+        let this = Rc::new(Self { display: display.into(), state, clients: RefCell::default(), watchdog, log });
         let weak_events = events.downgrade();
         on_readable(events, listener, move |listener| {
             if let (Ok((stream, _)), Some(events)) = (listener.accept(), weak_events.upgrade()) {
@@ -141,7 +140,7 @@ impl<D: Served> Connections<D> {
     /// Handles what a client has sent, and tells whether it is still there.
     fn dispatch(&self, client: &Client, line: &Arc<Line>) -> bool {
         let (mut display, mut state) = (self.display.borrow_mut(), self.state.borrow_mut());
-        let backend = display.backend();
+        let (backend, open_before) = (display.backend(), line.open_fds());
         let mut handle_requests =
             || catch_unwind(AssertUnwindSafe(|| backend.dispatch_single_client(&mut state, client.id())));
         let requests = self.watchdog.watch(line, &mut handle_requests).unwrap_or_else(|_| {
@@ -150,7 +149,7 @@ impl<D: Served> Connections<D> {
         });
 
         let handle = backend.handle();
-        if self.charge(client, line, requests.unwrap_or(0))
+        if self.charge(client, line, requests.unwrap_or(0), open_before)
             || (handle.get_client_data(client.id()).is_ok() && state.is_suspect(client))
         {
             let mut objects = vec![];
@@ -178,19 +177,17 @@ impl<D: Served> Connections<D> {
 
     /// Books a batch of requests, and tells whether it is time to count the client's objects.
     /// A client can send fds that no request takes, and nothing but our own table shows them.
-    fn charge(&self, client: &Client, line: &Line, requests: usize) -> bool {
+    fn charge(&self, client: &Client, line: &Line, requests: usize, open_before: i32) -> bool {
         let mut clients = self.clients.borrow_mut();
-        let open = line.socket.try_clone().map_or(i32::MAX, |free| free.as_raw_fd());
-        let added = open.saturating_sub(self.open_fds.replace(open).max(FD_MARKS.0));
+        let open = line.open_fds();
+        let added = open.saturating_sub(open_before.max(FD_MARKS.0));
         let Some(account) = clients.get_mut(&client.id()) else { return false };
         account.added_fds = if open < FD_MARKS.0 { 0 } else { account.added_fds.saturating_add(added.max(0)) };
         account.credit = account.credit.saturating_sub(requests);
         let is_due = account.credit == 0;
         if open > FD_MARKS.1
-            && let Some(worst) = clients
-                .values()
-                .filter(|account| account.added_fds > FD_MARKS.0 / 2)
-                .max_by_key(|account| account.added_fds)
+            && let Some(worst) =
+                clients.values().filter(|account| account.added_fds > FEW_FDS).max_by_key(|account| account.added_fds)
         {
             worst.line.cut("it sent too many file descriptors");
         }

@@ -63,23 +63,59 @@ pub fn serve(client: TcpStream, rules: &Rules, upstreams: &Upstreams) -> Result<
         }
     };
 
-    let mut opening = match (&upstream, is_tunnel) {
-        (None, true) => vec![],
-        (Some(upstream), true) => format!(
-            "CONNECT {0}:{port} HTTP/1.1\r\nHost: {0}:{port}\r\n{1}\r\n",
-            authority.host(),
-            upstream.authorization
-        )
-        .into(),
-        (_, false) => rewritten(&request, uri, authority, upstream.as_ref()),
+    let head = match &upstream {
+        None if is_tunnel => vec![],
+        Some(Upstream { authorization, .. }) if is_tunnel => {
+            format!("CONNECT {0}:{port} HTTP/1.1\r\nHost: {0}:{port}\r\n{authorization}\r\n", authority.host()).into()
+        }
+        _ => rewritten(&request, uri, authority, upstream.as_ref()),
     };
-    opening.extend(from_client.buffer());
-    if server.write_all(&opening).is_ok() {
-        relay::both_ways(&client, &server, || match upstream {
-            None if is_tunnel => (&client).write_all(b"HTTP/1.1 200 Connection established\r\n\r\n"),
-            _ if is_tunnel => Ok(()),
-            _ => pass_response_head(&server, &client),
+    if upstream.is_some() {
+        let Some(length) = body_length(request.headers).filter(|&length| !is_tunnel || length == 0) else {
+            let reason = format!("did not send a plain request of unstated length for {host} to your proxy; use https");
+            return refuse(&client, "411 Length Required", reason);
+        };
+        let _ = through_upstream(from_client, &server, &head, length, is_tunnel);
+    } else if server.write_all(&[&head, from_client.buffer()].concat()).is_ok() {
+        relay::both_ways(&client, &server, || match is_tunnel {
+            true => (&client).write_all(b"HTTP/1.1 200 Connection established\r\n\r\n"),
+            false => pass_response_head(&server, &client, false).map(drop),
         });
+    }
+    Ok(())
+}
+
+/// `None` if only the body itself would tell, or if the headers disagree.
+fn body_length(headers: &[httparse::Header]) -> Option<u64> {
+    let named = |name: &'static str| headers.iter().filter(move |header| header.name.eq_ignore_ascii_case(name));
+    match named("content-length").collect::<Vec<_>>()[..] {
+        _ if named("transfer-encoding").next().is_some() => None,
+        [] => Some(0),
+        [only] if only.value.iter().all(u8::is_ascii_digit) => str::from_utf8(only.value).ok()?.parse().ok(),
+        _ => None,
+    }
+}
+
+/// The user's proxy would take further bytes for a request that we have not judged. So they only
+/// pass once it has said that the connection now leads to the host.
+fn through_upstream(
+    mut from_client: BufReader<&TcpStream>,
+    mut proxy: &TcpStream,
+    head: &[u8],
+    length: u64,
+    is_tunnel: bool,
+) -> io::Result<()> {
+    let mut client = *from_client.get_ref();
+    proxy.write_all(head)?;
+    io::copy(&mut (&mut from_client).take(length), &mut proxy)?;
+    proxy.set_read_timeout(Some(5 * HEAD_LIMIT))?;
+    let code = pass_response_head(proxy, client, is_tunnel)?;
+    if (is_tunnel && code / 100 == 2) || (!is_tunnel && code == 101) {
+        proxy.set_read_timeout(None)?;
+        proxy.write_all(from_client.buffer())?;
+        relay::both_ways(client, proxy, || Ok(()));
+    } else if !is_tunnel {
+        io::copy(&mut proxy, &mut client)?;
     }
     Ok(())
 }
@@ -136,9 +172,14 @@ fn first_to_answer(addresses: &[SocketAddr]) -> io::Result<TcpStream> {
     // Each gets a short try first, so that a dead route for one family does not hold up the other.
     let short = addresses.iter().filter(|_| addresses.len() > 1).map(|address| (address, CONNECT_LIMIT / 10));
     let tries = short.take(8).chain(addresses.iter().take(2).map(|address| (address, CONNECT_LIMIT)));
-    tries.fold(Err(io::ErrorKind::AddrNotAvailable.into()), |last, (address, limit)| {
-        last.or_else(|_| TcpStream::connect_timeout(address, limit))
-    })
+    let mut last = io::ErrorKind::AddrNotAvailable.into();
+    for (address, limit) in tries {
+        match TcpStream::connect_timeout(address, limit) {
+            Ok(server) => return Ok(server),
+            Err(cause) => last = cause,
+        }
+    }
+    Err(last)
 }
 
 fn read_head(reader: &mut BufReader<&TcpStream>) -> io::Result<Vec<u8>> {
@@ -181,7 +222,8 @@ fn rewritten(request: &httparse::Request, uri: &Uri, authority: &Authority, upst
     )
 }
 
-fn pass_response_head(server: &TcpStream, mut client: &TcpStream) -> io::Result<()> {
+/// Returns the status.
+fn pass_response_head(server: &TcpStream, mut client: &TcpStream, is_tunnel: bool) -> io::Result<u16> {
     let mut from_server = BufReader::new(server);
     loop {
         let head = read_head(&mut from_server)?;
@@ -194,6 +236,7 @@ fn pass_response_head(server: &TcpStream, mut client: &TcpStream) -> io::Result<
             continue;
         }
         let start = format!("HTTP/1.{version} {code} {}\r\n", response.reason.unwrap_or_default());
-        return client.write_all(&[&with_headers(start, response.headers), from_server.buffer()].concat());
+        let head = if is_tunnel { head.clone() } else { with_headers(start, response.headers) };
+        return client.write_all(&[&head, from_server.buffer()].concat()).map(|()| code);
     }
 }

@@ -129,7 +129,7 @@ impl Walk<'_> {
         let popups = self.vacant_popups().into_iter().filter(|&popup| stage.surfaces[popup].pid == Some(pid));
         let Some(place) = place::of_popup(stage, popups, self.snapshot[top].extents) else {
             let is_bare = (self.snapshot[top].toolkit, self.snapshot[top].role) == (Toolkit::Atk, Role::Window);
-            return self.snapshot.with_bare_tops.extend(is_bare.then_some(pid));
+            return self.snapshot.bare_tops.extend(is_bare.then_some((pid, self.snapshot[top].extents.width)));
         };
         let window = stage.surfaces[place.surface].window;
         let Some(&root) = self.snapshot.roots.iter().find(|&&root| self.snapshot.surface(root).window == window) else {
