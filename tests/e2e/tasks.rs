@@ -61,7 +61,7 @@ fn featherpad_edits_a_file_and_saves_it_through_its_dialog() {
     let is_on =
         |node: &&serde_json::Value| node["role"] == "spinbutton" && !node["states"].to_string().contains("disabled");
     let spin = format!("@{}", flatten(&tree).into_iter().find(is_on).unwrap()["ref"].as_str().unwrap());
-    desk.ok(&["fill", &spin, "240"]);
+    desk.ok(&["fill", &spin, "7"]);
 }
 
 #[test]

@@ -144,7 +144,12 @@ impl Step {
             // And keys may have moved the focus.
             let may_commit = !is_plain && !rest.starts_with(is_key);
             match last_was_commit {
-                Some(false) | None if may_commit => self.digested(app).await.map_err(how_far)?,
+                // An app that was blocked, and not idle, may answer with the key still in its queue.
+                Some(false) if may_commit => {
+                    self.digested(app).await.map_err(how_far)?;
+                    self.digested(app).await.map_err(how_far)?;
+                }
+                None if may_commit => self.digested(app).await.map_err(how_far)?,
                 Some(_) => self.delivered(app).await.map_err(how_far)?,
                 None => {}
             }
