@@ -106,3 +106,13 @@ fn an_app_with_no_text_input_gets_any_text_as_keys() {
         assert_eq!(probe.report().0["Notes"], text.replace('\r', "") + "a");
     }
 }
+
+#[test]
+fn a_change_that_came_to_rest_is_not_waited_for_again() {
+    let desk = Desk::default();
+    desk.script("odd.py slow", &[]);
+    desk.ok(&["click", "Work", "--settle", "0"]);
+    desk.ok(&["wait", "Finished"]);
+    desk.ok(&["wait", "--idle"]);
+    desk.fails(&["wait", "--change", "--timeout", "0"], 4, "timeout");
+}

@@ -140,7 +140,9 @@ fn stop_leaves_no_process_socket_or_temporary_file() {
     for flags in [&[][..], &["--no-sandbox"]] {
         let desk = Desk::default();
         desk.ok(&[&["spawn", "--app", "kcalc"], flags].concat());
-        desk.inside("(trap '' TERM; setsid sleep 1000 &) >/dev/null 2>&1");
+        desk.inside(
+            "(trap '' TERM; setsid sleep 1000 & until grep -q ^sleep /proc/$!/cmdline; do :; done) >/dev/null 2>&1",
+        );
         let session = Process::of_session(&desk);
         let processes = session.descendants();
         assert!(processes.iter().any(|process| process.command.starts_with("sleep")));

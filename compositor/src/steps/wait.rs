@@ -36,6 +36,7 @@ impl Step {
                     _ => true,
                 };
                 if !changed && responsive && self.changes() == changes {
+                    self.queue.seen.set(changes);
                     return Ok(Reply::default());
                 }
                 if Instant::now() >= deadline {
