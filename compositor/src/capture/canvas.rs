@@ -109,6 +109,19 @@ fn is_caret(changed: Rect) -> bool {
     changed.width <= 3 && (8..=120).contains(&changed.height)
 }
 
+/// The first and the last column that changed. A few pixels that are off by one level do not count:
+/// Firefox rounds differently at the edge of a tile when it draws that again for a caret.
+fn changed_columns(old: &[u32], new: &[u32]) -> Option<(usize, usize)> {
+    const FEW: usize = 8;
+    let differing = || (0..old.len()).filter(|&x| old[x] != new[x]);
+    let is_faint =
+        |&x: &usize| old[x].to_ne_bytes().into_iter().zip(new[x].to_ne_bytes()).all(|(a, b)| a.abs_diff(b) <= 1);
+    let are_many = differing().filter(is_faint).nth(FEW).is_some();
+    let mut counted = differing().filter(|x| are_many || !is_faint(x));
+    let first = counted.next()?;
+    Some((first, counted.next_back().unwrap_or(first)))
+}
+
 /// Copies new pixels into a band, and returns the box of those that differed.
 fn update(band: &mut Arc<Band>, whole: Rect, pixels: &[u32], area: Rect) -> Option<Rect> {
     let mut changed: Option<Rect> = None;
@@ -119,17 +132,31 @@ fn update(band: &mut Arc<Band>, whole: Rect, pixels: &[u32], area: Rect) -> Opti
             continue;
         }
         // The exact columns only matter while the change could still be a caret.
-        let row = if changed.is_some_and(|changed| changed.width > 32) {
-            Rect::new(area.x, y, area.width, 1)
-        } else {
-            let first = old.iter().zip(new).position(|(old, new)| old != new).unwrap_or(0);
-            let last = old.iter().zip(new).rposition(|(old, new)| old != new).unwrap_or(first);
-            Rect::new(area.x + first as i32, y, (last + 1 - first) as i32, 1)
+        let columns = match changed {
+            Some(changed) if changed.width > 32 => Some((0, new.len() - 1)),
+            _ => changed_columns(old, new),
         };
-        changed = Some(changed.map_or(row, |changed| changed.union(row)));
+        let row = columns.map(|(first, last)| Rect::new(area.x + first as i32, y, (last + 1 - first) as i32, 1));
+        changed = changed.into_iter().chain(row).reduce(Rect::union);
         let band = Arc::make_mut(band);
         band.packed.take();
         band.pixels[start..][..new.len()].copy_from_slice(new);
     }
     changed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stray_rounding_is_no_change_and_a_faint_area_is() {
+        let (old, mut new) = ([0x77_7777; 100], [0x77_7777; 100]);
+        new[90] = 0x78_7876;
+        assert_eq!(changed_columns(&old, &new), None);
+        new[10] = 0x77_7779;
+        assert_eq!(changed_columns(&old, &new), Some((10, 10)));
+        new[20..40].fill(0x77_7778);
+        assert_eq!(changed_columns(&old, &new), Some((10, 90)));
+    }
 }
