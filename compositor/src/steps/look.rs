@@ -107,7 +107,7 @@ impl Step {
                 output,
                 source,
                 cursor: desktop.devices.position().or(Some((0, 0))).filter(|_| query.cursor),
-                labels,
+                labels: labels.into_iter().filter_map(|(tag, part)| Some((tag, part.intersection(source)?))).collect(),
             }
         };
         if shot.is_nearly_encoded(&query) {
@@ -127,7 +127,12 @@ impl Step {
         let label = |index: usize| {
             let part = snapshot[index]
                 .visible_part()
-                .filter(|part| self.surface_at(part.centre()) == Some(snapshot[index].place.surface))?;
+                // Its tag goes in its corner, and must not land on a menu that covers that.
+                .filter(|part| {
+                    [part.centre(), (part.x + part.width.min(8) / 2, part.y + part.height.min(8) / 2)]
+                        .into_iter()
+                        .all(|point| self.surface_at(point) == Some(snapshot[index].place.surface))
+                })?;
             Some((refs.name(&snapshot, index).reference, part)).filter(|(reference, _)| shown.contains(reference))
         };
         Ok(snapshot.all().filter(|&index| roles::is_interactive(snapshot[index].aria)).filter_map(label).collect())
