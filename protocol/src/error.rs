@@ -44,6 +44,11 @@ pub struct Error {
 }
 
 impl Error {
+    /// The same error, for one that came after the step's input had gone out.
+    pub fn after_acting(self) -> Self {
+        self.kind.error(format!("the action was done, but then: {self}"))
+    }
+
     /// For `map_err`: turns a library's error into "cannot `what`: cause".
     pub fn cannot<E: std::fmt::Display>(what: impl std::fmt::Display) -> impl FnOnce(E) -> Self {
         move |cause| ErrorKind::Failed.error(format!("cannot {what}: {cause}"))

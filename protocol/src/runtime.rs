@@ -31,6 +31,11 @@ pub fn check_name(name: &str, what: &str) -> Result<()> {
     Ok(())
 }
 
+/// The folder that an XDG variable names. The specification has us ignore a relative one.
+pub fn xdg_folder(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
 /// Not in TMPDIR, which differs between shells that should find the same sessions.
 pub fn fallback_folder() -> PathBuf {
     format!("/tmp/agentcomp-{}", rustix::process::geteuid().as_raw()).into()
@@ -39,7 +44,7 @@ pub fn fallback_folder() -> PathBuf {
 /// The private folder that holds one folder for each session. It is made if need be.
 pub fn folder() -> Result<PathBuf> {
     let uid = rustix::process::geteuid().as_raw();
-    let path = match env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|path| path.is_absolute()) {
+    let path = match xdg_folder("XDG_RUNTIME_DIR") {
         Some(runtime) => runtime.join("agentcomp"),
         None => fallback_folder(),
     };

@@ -2,7 +2,7 @@
 
 use std::{path::Path, process::ExitCode, time::Duration};
 
-use agentcomp_protocol::{Error, ErrorKind, Result, action::Action, bail};
+use agentcomp_protocol::{Error, ErrorKind, Result, action::Action, bail, text::with_line_feeds};
 use clap::Parser;
 use serde_json::{Value, json};
 
@@ -66,7 +66,7 @@ fn parse(text: &str) -> Result<Vec<Entry>> {
         let list: Vec<Value> = serde_json::from_str(text).map_err(bad_json)?;
         (1..).zip(list).try_for_each(|(number, action)| add(format!("action {number}"), from_json(action)))?;
     } else {
-        let lines = text.replace("\r\n", "\n").replace('\r', "\n");
+        let lines = with_line_feeds(text);
         for (number, line) in (1..).zip(lines.lines().map(str::trim)) {
             let step = match line.chars().next() {
                 None | Some('#') => continue,

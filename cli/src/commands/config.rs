@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, env, path::PathBuf};
 
-use agentcomp_protocol::{ErrorKind, Net, Result, Size};
+use agentcomp_protocol::{ErrorKind, Net, Result, Size, runtime};
 use clap::ValueEnum;
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -33,7 +33,7 @@ pub struct Config {
 }
 
 pub fn path() -> Option<PathBuf> {
-    let chosen = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let chosen = runtime::xdg_folder("XDG_CONFIG_HOME");
     Some(chosen.or_else(|| Some(env::home_dir()?.join(".config")))?.join("agentcomp/config.toml"))
 }
 

@@ -72,7 +72,7 @@ fn checked_shares<'a>(
     beside: &BTreeSet<PathBuf>,
 ) -> Result<BTreeSet<PathBuf>> {
     let own = [
-        env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|path| path.is_absolute()),
+        runtime::xdg_folder("XDG_RUNTIME_DIR"),
         Some(runtime::fallback_folder()),
         home::state_folder().ok(),
         config::path(),

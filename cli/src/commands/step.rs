@@ -71,7 +71,7 @@ impl Prepared {
         let reply = client.call(Request { verb: self.action.clone().into(), options: self.options.clone() })?;
         if let (Some(picture), Some(destination)) = (&reply.picture, &self.picture) {
             destination.save(&picture.data).map_err(|error| match reply.outcome {
-                Some(_) => error.kind.error(format!("the action was done, but then: {error}")),
+                Some(_) => error.after_acting(),
                 None => error,
             })?;
         }

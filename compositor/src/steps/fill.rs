@@ -1,13 +1,13 @@
 //! `fill`: replacing a field's text, and reading it back.
 
-use agentcomp_protocol::{Reply, Result, action::Fill, bail};
+use agentcomp_protocol::{Reply, Result, action::Fill, bail, text::with_line_feeds};
 use atspi::State;
 
 use super::{
     Step,
     aim::{Aimed, Found},
     fields::READ_BACK,
-    keyboard::{Breaks, with_line_feeds},
+    keyboard::Breaks,
 };
 use crate::access::{Call, Control, Toolkit};
 

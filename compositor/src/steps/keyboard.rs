@@ -7,6 +7,7 @@ use agentcomp_protocol::{
     action::{Key, Stroke},
     bail,
     keys::Chord,
+    text::with_line_feeds,
 };
 use smithay::reexports::wayland_server::Client;
 
@@ -26,10 +27,6 @@ pub fn hold_time(stroke: Stroke) -> Result<Duration> {
         Ok(time) if time <= LONGEST_HOLD => Ok(time),
         _ => bail!(Usage, "hold for at most {} seconds", LONGEST_HOLD.as_secs()),
     }
-}
-
-pub fn with_line_feeds(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// What a tab or a line end in a text is.

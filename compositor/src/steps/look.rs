@@ -17,10 +17,7 @@ use crate::{
 impl Step {
     pub(super) async fn look(&self, reply: &mut Reply) -> Result<()> {
         let has_acted = reply.outcome.is_some();
-        let after_acting = |error: Error| match has_acted {
-            true => error.kind.error(format!("the action was done, but then: {error}")),
-            false => error,
-        };
+        let after_acting = |error: Error| if has_acted { error.after_acting() } else { error };
         if let Some(query) = &self.options.tree {
             reply.tree = Some(match self.tree(query).await {
                 // The action may have closed the last window, and it still succeeded.
