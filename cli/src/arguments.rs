@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use agentcomp_protocol::{
     Net, Size,
-    action::{self, Action, PictureQuery},
+    action::{self, Action, Begin, Claim, PictureQuery, Say},
     target::Narrowing,
 };
 use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand};
@@ -16,7 +16,7 @@ const EXAMPLE: &str = "Example:
   agentcomp screenshot calc.png
   agentcomp stop
 
-Exit status: 0 done, 1 failed, 2 bad usage, 3 the target is missing, ambiguous, covered or disabled, 4 timed out.";
+Exit status: 0 done, 1 failed, 2 bad usage, 3 the target is missing, ambiguous, covered or disabled, 4 timed out, 5 the human holds control.";
 
 /// A desktop of its own for each agent: start apps in a sandbox, read them by name, drive them and see them
 #[derive(Parser)]
@@ -103,6 +103,36 @@ pub enum Command {
         /// One command on each line, or JSON actions; - for standard input
         file: PathBuf,
     },
+    /// Show the session as a window on the human's desktop, without taking their focus
+    Attach(Placing),
+    /// Close that window, and leave the apps running
+    Detach,
+    /// Go to that window
+    Jump,
+    /// Hold every agent in every session, until the human resumes on the strip
+    Pause,
+    /// Shrink the strip to a thin line for 30 minutes
+    Quiet {
+        /// Bring it back now
+        #[arg(long)]
+        off: bool,
+        /// Shrink it or bring it back, as for a key binding
+        #[arg(long, conflicts_with = "off")]
+        toggle: bool,
+    },
+    /// Print the key bindings for each desktop
+    Setup {
+        /// Only this one
+        #[arg(ignore_case = true)]
+        desktop: Option<crate::desktops::Kind>,
+    },
+}
+
+#[derive(Args, Default)]
+pub struct Placing {
+    /// The workspace for the session's window [default: 10]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=9999))]
+    pub workspace: Option<u32>,
 }
 
 /// The commands that are one action each, and so can be lines of a batch.
@@ -134,6 +164,19 @@ pub enum Step {
     /// Read or set the session's own clipboard
     #[command(subcommand)]
     Clipboard(Clipboard),
+    /// Tell the human what you are doing, and to keep their hands off
+    #[command(subcommand)]
+    Drive(Drive),
+}
+
+#[derive(Subcommand)]
+pub enum Drive {
+    /// Open a drive, and print its token; a human who is using the window is asked first
+    Begin(Begin),
+    /// Change its line
+    Say(Say),
+    /// Close it
+    End(Claim),
 }
 
 /// A [`Step`], with the flags of [`Afterwards`] if it is one that acts.
@@ -218,6 +261,7 @@ pub struct Afterwards {
 }
 
 #[derive(Args, Default)]
+#[command(mut_arg("workspace", |flag| flag.requires("attach")))]
 pub struct Start {
     /// The app: a command line, or a desktop-file id such as org.kde.kcalc
     #[arg(long, value_name = "'CMD ARGS'", conflicts_with = "command")]
@@ -237,6 +281,11 @@ pub struct Start {
     /// Let panels and bars run in the session
     #[arg(long)]
     pub layer_shell: bool,
+    /// Also show the session as a window on the human's desktop
+    #[arg(long)]
+    pub attach: bool,
+    #[command(flatten)]
+    pub placing: Placing,
     #[command(flatten)]
     pub confinement: Confinement,
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod desktops;
 mod output;
 
 use std::{env, process::ExitCode};
@@ -15,6 +16,9 @@ fn main() -> ExitCode {
     let result = match env::args_os().nth(1).as_ref().and_then(|first| first.to_str()) {
         Some(agentcomp_sandbox::init::COMMAND) => agentcomp_sandbox::init::run().map_err(Error::cannot("run init")),
         Some(commands::SESSION_COMMAND) => commands::be_session(),
+        Some(agentcomp_compositor::STRIP_COMMAND) => {
+            agentcomp_compositor::be_strip(env::args_os().nth(2).unwrap_or_default().as_ref())
+        }
         Some(commands::REAP_COMMAND) => agentcomp_compositor::reap().map(drop),
         _ => return command_line(),
     };

@@ -18,7 +18,7 @@ use std::{
 use agentcomp_protocol::{Error, ErrorKind, Result, Settings};
 use calloop::{LoopHandle, ping::Ping};
 
-use crate::{Desktop, access::Access, apps::Apps, steps::Queue};
+use crate::{Desktop, access::Access, apps::Apps, handoff::Handoff, host, steps::Queue};
 
 pub struct Context {
     pub name: String,
@@ -27,6 +27,9 @@ pub struct Context {
     pub apps: RefCell<Apps>,
     pub access: Access,
     pub queue: Queue,
+    pub handoff: RefCell<Handoff>,
+    /// The session's window on the human's desktop.
+    pub window: RefCell<Option<host::Window>>,
     pub events: LoopHandle<'static, ()>,
     /// Makes the loop go round once more, from any thread.
     pub waker: Ping,

@@ -52,6 +52,7 @@ impl Control {
         let backend = self.display.backend_handle();
         for gone in self.clients.extract_if(.., |client| backend.get_client_data(client.id()).is_err()) {
             self.context.desktop().release_held(Some(&gone.id()));
+            self.context.handoff.borrow_mut().controller_left(&gone.id());
         }
         self.running.retain_mut(|step| {
             let poll = || step.future.as_mut().poll(&mut task::Context::from_waker(Waker::noop()));

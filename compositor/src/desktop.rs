@@ -69,7 +69,7 @@ impl Desktop {
     /// Returns when it next has to be called, if nothing else happens.
     pub fn refresh(&mut self) -> Option<Instant> {
         self.arrange();
-        let due = self.frames.tick();
+        let due = self.frames.tick().into_iter().chain(self.tend_loan()).min();
         let _ = self.display.flush_clients();
         due
     }

@@ -27,6 +27,7 @@ use crate::{
     connections::{Connections, Watchdog},
     context::Context,
     control::Control,
+    handoff::{Handoff, Note},
     steps::Queue,
 };
 
@@ -94,6 +95,8 @@ impl Session {
             apps: RefCell::new(apps),
             access: Access::new(runtime::socket_path(folder.0.as_fd(), apps::BUS_SOCKET), waker.clone()),
             queue: Queue::default(),
+            handoff: RefCell::new(Handoff::new()?),
+            window: RefCell::default(),
             events: handle.clone(),
             waker,
             alarm: Cell::new(None),
@@ -121,10 +124,13 @@ impl Session {
         let mut wake_at = Some(Instant::now());
         while !is_done() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
             self.events.dispatch(wake_at.map(|at| at.saturating_duration_since(Instant::now())), &mut ())?;
+            self.context.hear_human();
             self.control.borrow_mut().advance();
+            let shown_until = self.context.show_human();
             let mut desktop = self.context.desktop.borrow_mut();
             desktop.clipboard.serve(&self.context.events);
-            wake_at = desktop.refresh().into_iter().chain(self.context.alarm.take()).chain(deadline).min();
+            wake_at =
+                desktop.refresh().into_iter().chain(self.context.alarm.take()).chain(shown_until).chain(deadline).min();
         }
         Ok(())
     }
@@ -148,6 +154,8 @@ impl Session {
         let context = self.context.clone();
         let served = self.serve(None, || context.stopping.get()).and_then(|()| self.let_apps_quit());
         self.control.borrow_mut().interrupt();
+        context.detach();
+        context.handoff.borrow_mut().post(Note::default());
         let kept = context.apps.borrow_mut().end();
         drop(self.folder);
         self.control.borrow_mut().farewell(&kept.map(|kept| kept.map(|path| path.to_string_lossy().into())));

@@ -66,6 +66,48 @@ pub enum Action {
     /// Put text on the session's clipboard
     #[command(skip)]
     ClipboardSet { text: String },
+    /// Tell the human to keep their hands off
+    #[command(skip)]
+    DriveBegin(Begin),
+    /// Change the drive's line
+    #[command(skip)]
+    DriveSay(Say),
+    /// Close the drive
+    #[command(skip)]
+    DriveEnd(Claim),
+}
+
+#[derive(Debug, Clone, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Begin {
+    /// What you are doing, in a few words for the human
+    pub line: String,
+    /// Who is driving [default: the session's owner]
+    #[arg(long, value_name = "NAME")]
+    pub who: Option<String>,
+    /// End the drive when this process ends [default: after 10 idle minutes]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    pub pid: Option<u32>,
+    /// End the drive with this connection.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub tied: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Say {
+    /// What you are doing now
+    pub line: String,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub claim: Claim,
+}
+
+// Shows that a drive is the caller's.
+#[derive(Debug, Clone, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Claim {
+    /// What `drive begin` printed
+    #[arg(long, env = "AGENTCOMP_DRIVE", hide_env_values = true)]
+    pub token: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]

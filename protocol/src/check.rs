@@ -2,7 +2,7 @@
 
 use crate::{
     Result,
-    action::{Action, Click, Drag, Fill, Scroll},
+    action::{Action, Begin, Click, Drag, Fill, Say, Scroll},
     bail,
     keys::Chord,
 };
@@ -34,6 +34,9 @@ impl Action {
                     ),
                     None => Ok(()),
                 }
+            }
+            Self::DriveBegin(Begin { line, .. }) | Self::DriveSay(Say { line, .. }) if line.trim().is_empty() => {
+                bail!(Usage, "the line is empty; say in a few words what you are doing")
             }
             _ => Ok(()),
         }

@@ -18,6 +18,8 @@ pub enum ErrorKind {
     NoSession,
     AppFailed,
     Sandbox,
+    Held,
+    Denied,
 }
 
 impl ErrorKind {
@@ -30,6 +32,7 @@ impl ErrorKind {
             Self::Usage => 2,
             Self::NotFound | Self::Ambiguous | Self::Covered | Self::Disabled => 3,
             Self::Timeout => 4,
+            Self::Held | Self::Denied => 5,
             Self::Failed | Self::EmptyTree | Self::NoSession | Self::AppFailed | Self::Sandbox => 1,
         }
     }

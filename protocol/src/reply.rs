@@ -29,6 +29,9 @@ pub struct Reply {
     pub picture: Option<Picture>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// Whether the human has used the apps since a reply last said so.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub human_acted: bool,
 }
 
 /// What a target resolved to.
@@ -131,6 +134,20 @@ pub struct State {
     /// Who sent input last.
     pub last_actor: Option<String>,
     pub settings: Settings,
+    pub attached: bool,
+    pub paused: bool,
+    pub drive: Option<Drive>,
+}
+
+/// An agent's claim on a session, which tells the human to keep their hands off.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Drive {
+    pub line: String,
+    pub who: String,
+    /// The process that it ends with.
+    pub pid: Option<u32>,
+    /// How long it has been open.
+    pub seconds: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -48,6 +48,12 @@ pub enum Verb {
         command: Command,
         pipes: [OwnedFd; 3],
     },
+    Attach {
+        /// The path of the host's Wayland socket.
+        socket: String,
+        title: String,
+    },
+    Detach,
     Stop,
 }
 

@@ -46,6 +46,10 @@
       Each ends when the app has read its input and the picture has settled,
       and sends outcome, with opened and closed for each window that did.
 
+      While the human has paused agents, every step but get_state, launch,
+      attach, detach, say_drive, end_drive and stop waits. Nothing in this
+      protocol ends a pause.
+
       A target is "X,Y", a ref such as "@e14", or a control's whole name.
       A chord is key names joined by "+", such as "ctrl+s". A window is named
       by its id such as "w2", its title or its app id.
@@ -68,6 +72,8 @@
       <entry name="no_session" value="8" summary="the session has ended"/>
       <entry name="app_failed" value="9" summary="the app did not start, or ended without a window"/>
       <entry name="sandbox" value="10" summary="the sandbox is not working"/>
+      <entry name="held" value="11" summary="the human holds control, or used the apps while the step waited"/>
+      <entry name="denied" value="12" summary="the human refused a drive"/>
     </enum>
 
     <enum name="button">
@@ -346,6 +352,42 @@
       <arg name="errors" type="fd" summary="a pipe"/>
     </request>
 
+    <request name="begin_drive">
+      <description summary="verb: tell the human to keep their hands off">
+        Sends text, with the drive's token. If the human is using the session's
+        window, they are asked first. A drive that is tied to nothing lapses
+        after 10 minutes with no step, not counting pauses.
+      </description>
+      <arg name="line" type="string" summary="what the agent is doing"/>
+      <arg name="who" type="string" summary="by default, the session's owner"/>
+      <arg name="pid" type="uint" summary="end the drive with this process, or 0"/>
+      <arg name="tied" type="uint" summary="1: end the drive with this connection"/>
+    </request>
+
+    <request name="say_drive">
+      <description summary="verb: change the drive's line"/>
+      <arg name="line" type="string"/>
+      <arg name="token" type="string" summary="not needed on the connection that began the drive"/>
+    </request>
+
+    <request name="end_drive">
+      <description summary="verb: close the drive"/>
+      <arg name="token" type="string" summary="not needed on the connection that began the drive"/>
+    </request>
+
+    <request name="attach">
+      <description summary="verb: show the session as a window on another Wayland display">
+        It ends when that display has the window, whose app id is "agentcomp".
+        An earlier window is closed.
+      </description>
+      <arg name="socket" type="string" summary="the display's absolute path"/>
+      <arg name="title" type="string"/>
+    </request>
+
+    <request name="detach">
+      <description summary="verb: close the session's window, and leave the apps running"/>
+    </request>
+
     <request name="stop">
       <description summary="verb: end the session">
         Sends text with the folder that keeps the apps' documents, if they
@@ -419,6 +461,8 @@
       <arg name="pointer_y" type="int"/>
       <arg name="last_actor" type="string" summary="who sent input last"/>
       <arg name="settings" type="fd" summary="JSON, as for set_confinement"/>
+      <arg name="attached" type="uint"/>
+      <arg name="paused" type="uint"/>
     </event>
 
     <event name="app">
@@ -459,6 +503,20 @@
       <arg name="kind" type="uint" enum="news"/>
       <arg name="id" type="uint" summary="the window or app, or 0"/>
       <arg name="detail" type="string" summary="its title, its command or how it ended"/>
+    </event>
+
+    <event name="drive">
+      <description summary="the drive that is open">
+        It follows state.
+      </description>
+      <arg name="line" type="string"/>
+      <arg name="who" type="string"/>
+      <arg name="pid" type="uint" summary="the process that it is tied to, or 0"/>
+      <arg name="seconds" type="uint" summary="how long it has been open"/>
+    </event>
+
+    <event name="human_acted">
+      <description summary="the human has used the apps since a step last said so"/>
     </event>
   </interface>
 </protocol>

@@ -2,6 +2,7 @@
 //!
 //! The first argument picks the groups or toolkits whose names hold it.
 
+mod eye;
 mod idle;
 mod peers;
 mod pictures;
@@ -9,6 +10,7 @@ mod sandbox;
 mod table;
 mod trees;
 mod typing;
+mod window;
 
 use agentcomp_tests::Toolkit;
 
@@ -28,6 +30,9 @@ fn main() {
     }
     if wanted("sandbox") {
         sandbox::run(&mut table);
+    }
+    if wanted("window") {
+        window::run(&mut table);
     }
     for (group, run) in [("trees", trees::run as fn(&mut Table, Toolkit)), ("typing", typing::run)] {
         Toolkit::ALL

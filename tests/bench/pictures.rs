@@ -7,11 +7,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentcomp_tests::{Desk, Events, Picture};
+use agentcomp_tests::{Desk, Events, Picture, poll};
 
 use crate::{
     SIZE,
-    peers::{Peer, poll},
+    peers::Peer,
     table::{Contestant, Table, race, timed},
 };
 

@@ -66,6 +66,12 @@ impl Table {
         self.short.extend(goal.filter(|&goal| ratio < goal).map(|_| operation.into()));
     }
 
+    /// A row whose goal is a time in milliseconds.
+    pub fn limit(&mut self, operation: &str, ours: &str, time: f64, goal: f64) {
+        println!("| {operation} | {ours} | | | {goal} ms{} | |", if time > goal { ", **not met**" } else { "" });
+        self.short.extend((time > goal).then(|| operation.into()));
+    }
+
     /// A row with no ratio.
     pub fn fact(&mut self, operation: &str, ours: &str, peers: &str) {
         println!("| {operation} | {ours} | {peers} | | | |");

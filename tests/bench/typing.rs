@@ -5,11 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentcomp_tests::{Desk, Events, Outcome, Toolkit};
+use agentcomp_tests::{Desk, Events, Outcome, Toolkit, poll};
 
 use crate::{
     SIZE,
-    peers::{Peer, poll},
+    peers::Peer,
     table::{Contestant, Table, race, timed},
 };
 

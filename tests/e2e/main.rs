@@ -1,12 +1,16 @@
 //! End-to-end tests: the built binary, real apps, and what those apps received.
 
+mod attach;
 mod batches;
 mod clients;
 mod conformance;
+mod desktops;
+mod drives;
 mod errors;
 mod files;
 mod matrix;
 mod network;
+mod pauses;
 mod pictures;
 mod programs;
 mod protocol;

@@ -9,13 +9,18 @@ use std::{
     },
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
+    sync::Mutex,
 };
 
-use rustix::fs::{CWD, Mode, mkfifoat};
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    fs::{CWD, Mode, mkfifoat},
+    process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal},
+};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Picture, binary, repository};
+use crate::{DEADLINE, Picture, binary, repository};
 
 const NOBODY: u32 = 65_534;
 
@@ -27,6 +32,7 @@ pub struct Desk {
     other_user: bool,
     /// The process whose namespaces commands run in, if the desk has a network of its own.
     network: Option<Child>,
+    variables: Mutex<Vec<(String, String)>>,
 }
 
 #[derive(Debug)]
@@ -45,7 +51,7 @@ impl Default for Desk {
 impl Desk {
     pub fn for_user(other_user: bool) -> Self {
         let root = tempfile::Builder::new().prefix("agentcomp-test-").tempdir().unwrap();
-        let desk = Self { root, other_user, network: None };
+        let desk = Self { root, other_user, network: None, variables: Mutex::default() };
         fs::set_permissions(desk.root.path(), fs::Permissions::from_mode(0o755)).unwrap();
         for folder in ["run", "home", "share", "work", "apps"] {
             fs::create_dir(desk.path(folder)).unwrap();
@@ -150,7 +156,18 @@ impl Desk {
             .current_dir(self.path("work"))
             .stdin(Stdio::null());
         command.env("HOME", self.path("home")).env("XDG_RUNTIME_DIR", self.path("run"));
+        command.envs(self.variables.lock().unwrap().clone());
         command
+    }
+
+    /// Sets a variable for every program from now on.
+    pub fn set_variable(&self, name: &str, value: &str) {
+        self.variables.lock().unwrap().push((name.into(), value.into()));
+    }
+
+    /// Starts a command, to be finished with [`Outcome::from`].
+    pub fn begin(&self, arguments: &[&str]) -> Child {
+        self.command(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -164,15 +181,9 @@ impl Desk {
     }
 
     pub fn feed(&self, arguments: &[&str], input: &str) -> Outcome {
-        let mut child = self
-            .command(arguments)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut child = self.begin(arguments);
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        child.wait_with_output().unwrap().into()
+        child.into()
     }
 
     /// Runs a command that has to succeed, and returns what it printed.
@@ -227,7 +238,7 @@ impl Drop for Desk {
         for session in fs::read_dir(self.path("run/agentcomp")).into_iter().flatten().flatten() {
             let name = session.file_name().into_string().unwrap();
             if std::thread::panicking() {
-                eprintln!("logs of {name}:\n{}", self.run(&["-s", &name, "logs"]).stdout);
+                eprintln!("logs of {name}:\n{}", self.run(&["-s", &name, "logs", "--timeout", "0"]).stdout);
             }
             self.run(&["-s", &name, "stop"]);
         }
@@ -242,6 +253,18 @@ impl Outcome {
             .output()
             .unwrap_or_else(|cause| panic!("cannot run {command:?}: {cause}; `make deps` installs it"))
             .into()
+    }
+}
+
+impl From<Child> for Outcome {
+    fn from(child: Child) -> Self {
+        // A parked command would wait for ten minutes.
+        let process = pidfd_open(Pid::from_child(&child), PidfdFlags::empty()).unwrap();
+        std::thread::spawn(move || {
+            let _ = poll(&mut [PollFd::new(&process, PollFlags::IN)], Some(&DEADLINE.try_into().unwrap()));
+            pidfd_send_signal(&process, Signal::KILL)
+        });
+        child.wait_with_output().unwrap().into()
     }
 }
 

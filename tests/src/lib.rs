@@ -1,22 +1,42 @@
 //! What the end-to-end tests share. They use the built binary as a user would.
 
+mod clock;
 mod desk;
 mod events;
+pub mod host;
+mod human;
 mod picture;
 mod probe;
 pub mod processes;
-pub mod virtual_pointer;
 pub mod wire;
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
+pub use clock::Clock;
 pub use desk::{CONFIG, Desk, Outcome, find, flatten};
 pub use events::Events;
+pub use human::Human;
 pub use picture::Picture;
 pub use probe::{Probe, Toolkit};
 
 /// Long enough for a busy machine. Nothing waits this long unless the test is about to fail.
 pub const DEADLINE: Duration = Duration::from_secs(60);
+
+/// For what no event tells of, such as a peer's pixels.
+#[track_caller]
+pub fn poll<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + DEADLINE / 3;
+    while Instant::now() < deadline {
+        match attempt() {
+            Some(value) => return value,
+            None => std::thread::yield_now(),
+        }
+    }
+    panic!("no {what}")
+}
 
 pub fn repository() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).parent().unwrap().into()

@@ -27,7 +27,10 @@ impl Call {
         let entries = parse(&files::read_text(file)?)?;
         let (total, mut client, mut results) = (entries.len(), self.connect()?, vec![]);
         for (done, (place, step)) in entries.into_iter().enumerate() {
-            let step = step.with_timeout(self.timeout);
+            let mut step = step.with_timeout(self.timeout);
+            if let Action::DriveBegin(begin) = &mut step.action {
+                begin.tied = begin.pid.is_none();
+            }
             match step.run(&mut client) {
                 Ok(reply) if self.output.json => results.push(json!(report::Document(&step, &reply))),
                 Ok(reply) => self.output.print(&(), || report::text(&step, &reply))?,

@@ -19,9 +19,6 @@ use super::Call;
 pub struct Described {
     #[serde(flatten)]
     pub state: State,
-    /// No session can be attached or paused yet.
-    attached: bool,
-    paused: bool,
     /// Where clients of the protocol connect.
     socket: String,
     apps: Vec<App>,
@@ -32,12 +29,26 @@ pub fn describe(client: &mut Client) -> Result<Described> {
         bail!(Failed, "the session sent no state; `stop` it and start it again");
     };
     let socket = runtime::session_folder(&state.name)?.join(runtime::CONTROL_SOCKET).to_string_lossy().into();
-    Ok(Described { state, attached: false, paused: false, socket, apps })
+    Ok(Described { state, socket, apps })
 }
 
 impl Described {
     fn confinement(&self) -> &'static str {
         if self.state.sandboxed { "sandboxed" } else { "unconfined" }
+    }
+
+    /// Whose turn it is.
+    fn turn(&self) -> Vec<String> {
+        let State { attached, paused, drive, .. } = &self.state;
+        let flags = [(attached, "attached"), (paused, "paused")]
+            .into_iter()
+            .filter(|(on, _)| **on)
+            .map(|(_, flag)| flag.into());
+        let driver = drive.iter().map(|drive| {
+            let pid = drive.pid.map(|pid| format!(" (pid {pid})")).unwrap_or_default();
+            format!("driven by {}{pid}: {}", quoted(&drive.who), quoted(&drive.line))
+        });
+        flags.chain(driver).collect()
     }
 
     fn line(&self) -> String {
@@ -46,7 +57,8 @@ impl Described {
         let labels = [("owner", &self.state.owner), ("profile", &self.state.settings.profile)];
         let owner: String =
             labels.iter().filter_map(|(label, value)| Some(format!("  {label} {}", quoted(value.as_ref()?)))).collect();
-        format!("{}  {}  {}{owner}  {}", self.state.name, self.state.size, self.confinement(), apps.join(", "))
+        let turn: String = self.turn().iter().map(|part| format!("  {part}")).collect();
+        format!("{}  {}  {}{owner}{turn}  {}", self.state.name, self.state.size, self.confinement(), apps.join(", "))
             .trim_end()
             .into()
     }
@@ -56,6 +68,8 @@ impl Described {
         let mut page = format!("session {name}, pid {pid}, {}\n", self.confinement());
         page += &format!("started with {}\n", self.state.settings.confinement().join(" "));
         let _ = writeln!(page, "output {size} at scale {scale}, pointer at {x},{y}\nsocket {}", self.socket);
+        let actor = self.state.last_actor.iter().map(|actor| format!("the {actor} acted last"));
+        self.turn().into_iter().chain(actor).for_each(|line| page += &format!("{line}\n"));
         self.apps.iter().for_each(|app| page += &format!("app {} {}\n", quoted(&app.command), app.status));
         page
     }
@@ -91,7 +105,7 @@ impl Call {
     }
 
     pub fn logs(&self) -> Result<()> {
-        let text = self.connect()?.call(Verb::Logs)?.text.unwrap_or_default();
+        let text = self.connect()?.call(self.request(Verb::Logs))?.text.unwrap_or_default();
         self.output.print(&json!({ "text": text }), || text.clone())
     }
 

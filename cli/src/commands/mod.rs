@@ -7,6 +7,7 @@ mod desktop_entry;
 mod doctor;
 mod exec;
 mod files;
+mod human;
 mod links;
 mod manage;
 mod program;
@@ -55,7 +56,13 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Command::Documents { upkeep } => call.upkeep(Store::Documents, upkeep)?,
         Command::Doctor => return call.doctor(),
         Command::Events => call.events()?,
-        Command::Step(line) => call.step(*line)?,
+        Command::Attach(placing) => call.attach(&placing)?,
+        Command::Detach => call.detach()?,
+        Command::Jump => call.jump()?,
+        Command::Pause => call.pause()?,
+        Command::Quiet { off, toggle } => call.quiet((!toggle).then_some(!off))?,
+        Command::Setup { desktop } => call.setup(desktop)?,
+        Command::Step(line) => return call.step(*line),
         Command::Batch { file } => return call.batch(&file),
     }
     Ok(ExitCode::SUCCESS)

@@ -10,17 +10,24 @@ use serde_json::json;
 
 use super::step::Prepared;
 
+pub const HUMAN_ACTED: &str = "the human has used the apps since the last reply";
+
 pub struct Document<'a>(pub &'a Prepared, pub &'a Reply);
 
 impl Serialize for Document<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self(step, reply) = self;
         let mut document = match &step.action {
-            Action::Ui(_) => return reply.tree.serialize(serializer),
+            Action::Ui(_) if !reply.human_acted => return reply.tree.serialize(serializer),
+            Action::Ui(_) => json!(reply.tree),
+            Action::DriveBegin(_) => json!({ "granted": true, "token": reply.text }),
             Action::Windows => json!({ "windows": reply.windows }),
             Action::Screenshot(_) => json!(reply.picture),
             _ => json!(reply),
         };
+        if reply.human_acted {
+            document["human_acted"] = true.into();
+        }
         if let Some(destination) = &step.picture {
             let picture = if reply.picture.is_some() && document.get("screenshot").is_some() {
                 &mut document["screenshot"]
@@ -55,6 +62,7 @@ pub fn text(step: &Prepared, reply: &Reply) -> String {
         }
         lines.push(line);
     }
+    lines.extend(reply.human_acted.then(|| format!("note: {HUMAN_ACTED}")));
     match reply.tree.as_ref().map(ToString::to_string) {
         Some(outline) if outline.is_empty() => lines.push("nothing to show".into()),
         outline => lines.extend(outline),
@@ -111,7 +119,9 @@ fn deed(action: &Action, reply: &Reply) -> Option<String> {
         },
         Action::Focus { window } => format!("focused {}", quoted(window)),
         Action::Resize { size, .. } => format!("resized to {size}"),
-        Action::ClipboardGet => reply.text.clone()?,
+        Action::ClipboardGet | Action::DriveBegin(_) => reply.text.clone()?,
+        Action::DriveSay(say) => format!("said {}", quoted(&say.line)),
+        Action::DriveEnd(_) => "the drive is closed".into(),
         Action::ClipboardSet { text } => format!("put {} on the clipboard", characters(text)),
         Action::Close { .. } | Action::Ui(_) | Action::Screenshot(_) | Action::Windows => return None,
     })

@@ -1,14 +1,12 @@
 //! `spawn` and `ensure`, and the session process that they start.
 
 use std::{
-    env,
-    fs::File,
-    io,
+    env, io,
     os::unix::process::CommandExt,
     process::{self, Stdio},
 };
 
-use agentcomp_compositor::Session;
+use agentcomp_compositor::{Session, detach};
 use agentcomp_protocol::{Client, Error, ErrorKind, Result, Settings, Verb, bail, runtime};
 use serde_json::json;
 
@@ -28,6 +26,9 @@ impl Call {
         let words = start.app.as_deref().map_or(Ok(start.command), program::words)?;
         let command = program::command(words, variables)?;
 
+        if start.attach {
+            crate::desktops::display()?;
+        }
         agentcomp_compositor::reap()?;
         let created = create(&self.session, &settings)?;
         if !created && !self.named && !ensure {
@@ -39,11 +40,21 @@ impl Call {
         }
         let mut client = self.connect()?;
         let launch = Verb::Launch { command, unless_running: ensure, expected: Some(settings) };
-        let reply = client
-            .call(self.request(launch))
-            .map_err(|error| if created { abandon(&mut client, error) } else { error })?;
-        let document =
+        let started = client.call(self.request(launch)).and_then(|reply| {
+            // `ensure` leaves a window where the human has put it.
+            let has_window =
+                |client: &mut Client| super::manage::describe(client).is_ok_and(|found| found.state.attached);
+            let is_wanted = start.attach && (start.placing.workspace.is_some() || !has_window(&mut client));
+            Ok((reply, is_wanted.then(|| self.open_window(&mut client, &start.placing)).transpose()?))
+        });
+        let (reply, window) = started.map_err(|error| if created { abandon(&mut client, error) } else { error })?;
+        let mut document =
             json!({ "name": self.session, "created": created, "app": reply.apps.first(), "opened": reply.opened });
+        match window {
+            Some(window) if self.output.json => document["window"] = json!(window),
+            Some(window) => crate::output::note(&window.line()),
+            None => {}
+        }
         self.output.print(&document, || self.session.clone())
     }
 }
@@ -64,23 +75,7 @@ fn abandon(client: &mut Client, mut error: Error) -> Error {
 /// Starts a session process, and tells whether it got the name. If not, another has it.
 pub fn create(name: &str, settings: &Settings) -> Result<bool> {
     let settings = serde_json::to_string(settings).map_err(Error::cannot("use a path that is not UTF-8"))?;
-    let mut command = process::Command::new(env::current_exe().map_err(Error::cannot("find our own executable"))?);
-    command.args([SESSION_COMMAND, name, &settings]).current_dir("/");
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    // SAFETY: between fork and exec, the closure only makes system calls.
-    unsafe {
-        command.pre_exec(|| {
-            rustix::process::setsid()?;
-            // A pipe that we inherited would keep its reader waiting for as long as the session lives.
-            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
-            Ok(())
-        });
-    }
-    let verdict = command.spawn().map_err(Error::cannot("start the session"))?.stdout.map(io::BufReader::new);
-    match verdict.map(serde_json::from_reader) {
-        Some(Ok(verdict)) => verdict,
-        _ => bail!(Failed, "the session process died as it started; check the machine's memory and limits"),
-    }
+    detach::verdict(detach::start(&[SESSION_COMMAND, name, &settings].map(AsRef::as_ref))?)
 }
 
 /// Runs as a session, after telling the command that started it how that went.
@@ -91,10 +86,7 @@ pub fn be_session() -> Result<()> {
         serde_json::from_str(&arguments.next().unwrap_or_default()).map_err(Error::cannot("read the settings"))?;
     let session = Session::start(&name, settings);
     let janitor = session.as_ref().is_ok_and(Option::is_some).then(janitor).and_then(io::Result::ok);
-    let _ = crate::output::raw(json!(session.as_ref().map(Option::is_some)).to_string().as_bytes());
-    File::create("/dev/null")
-        .and_then(|null| Ok(rustix::stdio::dup2_stdout(null)?))
-        .map_err(Error::cannot("detach"))?;
+    detach::tell(session.as_ref().map(Option::is_some))?;
     let served = session?.map_or(Ok(()), Session::run);
     if let Some(mut janitor) = janitor {
         let _ = janitor.kill().and_then(|()| janitor.wait());

@@ -2,11 +2,12 @@
 
 use std::{
     io::{self, IsTerminal},
+    process::ExitCode,
     time::Duration,
 };
 
 use agentcomp_protocol::{
-    Client, Options, Reply, Request, Result,
+    Client, ErrorKind, Options, Reply, Request, Result,
     action::{Action, Click, Fill, Key, PictureQuery, TreeQuery},
     bail,
 };
@@ -17,7 +18,7 @@ use super::{
     report,
 };
 use crate::{
-    arguments::{Afterwards, Clipboard, Line, Step, Text},
+    arguments::{Afterwards, Clipboard, Drive, Line, Step, Text},
     output,
 };
 
@@ -52,6 +53,9 @@ impl Prepared {
             }
             Step::Type(text) => Action::Type { text: read(text)? },
             Step::Fill { target, text, narrowing } => Action::Fill(Fill { target, text: read(text)?, narrowing }),
+            Step::Drive(Drive::Begin(begin)) => Action::DriveBegin(begin),
+            Step::Drive(Drive::Say(say)) => Action::DriveSay(say),
+            Step::Drive(Drive::End(claim)) => Action::DriveEnd(claim),
             Step::Clipboard(Clipboard::Get) => Action::ClipboardGet,
             Step::Clipboard(Clipboard::Set(text)) => Action::ClipboardSet { text: read(text)? },
         };
@@ -84,7 +88,7 @@ fn read(Text { text, file, .. }: Text) -> Result<String> {
 }
 
 impl Call {
-    pub fn step(&self, line: Line) -> Result<()> {
+    pub fn step(&self, line: Line) -> Result<ExitCode> {
         let step = Prepared::new(line)?.with_timeout(self.timeout);
         if let Action::Click(Click { stroke, .. }) | Action::Key(Key { stroke, .. }) = &step.action
             && (stroke.down || stroke.up)
@@ -97,17 +101,27 @@ impl Call {
         if step.prints_picture() && (self.output.json || io::stdout().is_terminal()) {
             bail!(Usage, "a picture cannot go to a terminal or into --json; name a file, or redirect the output");
         }
-        let reply = step.run(&mut self.connect()?)?;
+        let reply = match step.run(&mut self.connect()?) {
+            // An answer, and so no error.
+            Err(refusal) if refusal.kind == ErrorKind::Denied => {
+                let document = serde_json::json!({ "granted": false, "reason": refusal.message });
+                self.output.print(&document, || format!("refused: {refusal}"))?;
+                return Ok(refusal.kind.exit_status().into());
+            }
+            reply => reply?,
+        };
         match (&step.action, &reply.text) {
-            _ if step.prints_picture() => {
-                output::note(report::text(&step, &reply).trim_end());
-                Ok(())
+            _ if step.prints_picture() => output::note(report::text(&step, &reply).trim_end()),
+            // A program that reads these needs them exactly.
+            (Action::ClipboardGet | Action::DriveBegin(_), Some(text))
+                if !self.output.json && !io::stdout().is_terminal() =>
+            {
+                reply.human_acted.then(|| output::note(report::HUMAN_ACTED));
+                output::raw(text.as_bytes())?;
+                output::raw(if step.action == Action::ClipboardGet { b"" } else { b"\n" })?;
             }
-            // A program that reads the clipboard needs it exactly.
-            (Action::ClipboardGet, Some(text)) if !self.output.json && !io::stdout().is_terminal() => {
-                output::raw(text.as_bytes())
-            }
-            _ => self.output.print(&report::Document(&step, &reply), || report::text(&step, &reply)),
+            _ => self.output.print(&report::Document(&step, &reply), || report::text(&step, &reply))?,
         }
+        Ok(ExitCode::SUCCESS)
     }
 }

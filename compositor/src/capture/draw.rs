@@ -113,32 +113,36 @@ pub fn layers(elements: &[Element]) -> Vec<Layer> {
 
 /// Fills `pixels` with the part of the picture that `area` covers.
 pub fn paint(layers: &[Layer], area: Rect, pixels: &mut [u32]) {
-    let lowest = layers.iter().rposition(|layer| layer.opaque && layer.area.intersection(area) == Some(area));
-    if lowest.is_none() {
-        pixels.fill(BACKGROUND);
-    }
-    let (width, height) = (area.width as usize, area.height as usize);
-    let Ok(mut target) = Image::from_slice_mut(FormatCode::X8R8G8B8, width, height, pixels, width * 4, false) else {
-        return;
-    };
-    for (index, layer) in layers.iter().enumerate().skip(lowest.unwrap_or(0)) {
-        let Some(part) = layer.area.intersection(area) else { continue };
-        let operation = if lowest == Some(index) { Operation::Src } else { Operation::Over };
-        match &layer.source {
-            Some(source) => layer.composite(source, operation, &mut target, area, part),
-            None => outline(&mut target, layer.area.moved(-area.x, -area.y), Rect { x: 0, y: 0, ..area }),
-        }
-    }
-    drop(target);
+    paint_within(layers, area, area, pixels);
     // Pixman leaves the unused byte as it likes.
     pixels.iter_mut().for_each(|pixel| *pixel &= 0x00ff_ffff);
 }
 
-fn outline(target: &mut Image, around: Rect, clip: Rect) {
-    let visible = around.edges().into_iter().filter_map(|edge| edge.intersection(clip));
-    let boxes: Vec<_> = visible.map(|r| pixman::Box32 { x1: r.x, y1: r.y, x2: r.right(), y2: r.bottom() }).collect();
-    let [_, red, green, blue] = OUTLINE.to_be_bytes().map(|channel| u16::from(channel) * 0x101);
-    let _ = target.fill_boxes(Operation::Src, pixman::Color::new(red, green, blue, u16::MAX), &boxes);
+/// The same for just `area`, where `pixels` cover `whole`.
+pub fn paint_within(layers: &[Layer], area: Rect, whole: Rect, pixels: &mut [u32]) {
+    let lowest = layers.iter().rposition(|layer| layer.opaque && layer.area.intersection(area) == Some(area));
+    let (width, height) = (whole.width as usize, whole.height as usize);
+    let Ok(mut target) = Image::from_slice_mut(FormatCode::X8R8G8B8, width, height, pixels, width * 4, false) else {
+        return;
+    };
+    let fill = |target: &mut Image, parts: &[Rect], colour: u32| {
+        let visible = parts.iter().filter_map(|part| Some(part.intersection(area)?.moved(-whole.x, -whole.y)));
+        let boxes: Vec<_> =
+            visible.map(|r| pixman::Box32 { x1: r.x, y1: r.y, x2: r.right(), y2: r.bottom() }).collect();
+        let [_, red, green, blue] = colour.to_be_bytes().map(|channel| u16::from(channel) * 0x101);
+        let _ = target.fill_boxes(Operation::Src, pixman::Color::new(red, green, blue, u16::MAX), &boxes);
+    };
+    if lowest.is_none() {
+        fill(&mut target, &[area], BACKGROUND);
+    }
+    for (index, layer) in layers.iter().enumerate().skip(lowest.unwrap_or(0)) {
+        let Some(part) = layer.area.intersection(area) else { continue };
+        let operation = if lowest == Some(index) { Operation::Src } else { Operation::Over };
+        match &layer.source {
+            Some(source) => layer.composite(source, operation, &mut target, whole, part),
+            None => fill(&mut target, &layer.area.edges(), OUTLINE),
+        }
+    }
 }
 
 impl Element {

@@ -3,7 +3,7 @@
 mod canvas;
 mod cores;
 mod deflate;
-mod draw;
+pub mod draw;
 mod marks;
 mod picture;
 mod png;

@@ -3,6 +3,7 @@
 mod guards;
 mod layer;
 mod limits;
+mod loan;
 mod peer;
 mod selection;
 mod shell;
@@ -10,6 +11,7 @@ mod subsurface;
 mod surface;
 mod text_input;
 
+pub use loan::{Transfer, transfer};
 pub use peer::Peer;
 pub use selection::{Clipboard, Contents};
 pub use text_input::TextInputs;

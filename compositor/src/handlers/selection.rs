@@ -25,6 +25,7 @@ use smithay::{
     },
 };
 
+use super::loan::Loan;
 use crate::{Desktop, seat::Drag};
 
 /// The names of UTF-8 text, best first.
@@ -36,10 +37,20 @@ const MAX_PASTES: usize = 64;
 #[derive(Default)]
 pub struct Clipboard {
     /// What the app that owns the clipboard offers.
-    types: Vec<String>,
+    pub(super) types: Vec<String>,
     /// Pastes that wait to be handed to the event loop.
     pastes: Vec<(OwnedFd, Arc<str>)>,
     changes: u64,
+    pub(super) loan: Option<Loan>,
+    pub(super) loans: u64,
+}
+
+/// What the clipboard holds when no app owns it.
+#[derive(Clone)]
+pub enum Offer {
+    Text(Arc<str>),
+    /// The human's clipboard, by the number of its loan.
+    Lent(u64),
 }
 
 pub enum Contents {
@@ -51,6 +62,10 @@ pub enum Contents {
 impl Clipboard {
     pub fn changes(&self) -> u64 {
         self.changes
+    }
+
+    pub fn is_lent(&self) -> bool {
+        self.loan.is_some()
     }
 
     /// Writes our text to the apps that asked for it, as fast as each reads.
@@ -73,39 +88,60 @@ impl Clipboard {
 
 impl Desktop {
     pub(crate) fn set_clipboard(&mut self, text: &str) {
-        set_data_device_selection(&self.display, self.devices.seat(), TEXT_TYPES.map(Into::into).into(), text.into());
+        self.offer_text(text);
         self.clipboard.changes += 1;
     }
 
+    pub(super) fn offer_text(&mut self, text: &str) {
+        let types = TEXT_TYPES.map(Into::into).into();
+        set_data_device_selection(&self.display, self.devices.seat(), types, Offer::Text(text.into()));
+    }
+
+    /// The types that the app that owns the clipboard offers.
+    pub(crate) fn clipboard_types(&self) -> &[String] {
+        &self.clipboard.types
+    }
+
+    /// Asks that app for one of them. With no such app, the pipe closes and reads as empty.
+    pub(crate) fn request_clipboard(&self, kind: Option<&String>) -> Result<io::PipeReader> {
+        let (reader, writer) = io::pipe().map_err(Error::cannot("make a pipe"))?;
+        let _ = kind.map(|kind| request_data_device_client_selection(self.devices.seat(), kind.clone(), writer.into()));
+        Ok(reader)
+    }
+
     pub(crate) fn clipboard_contents(&self) -> Result<Contents> {
-        if let Some(text) = current_data_device_selection_userdata(self.devices.seat()) {
-            return Ok(Contents::Ours(text.clone()));
+        match current_data_device_selection_userdata(self.devices.seat()).as_deref() {
+            Some(Offer::Text(text)) => return Ok(Contents::Ours(text.clone())),
+            Some(Offer::Lent(_)) => bail!(Held, "the human is pasting; try again in a moment"),
+            None => {}
         }
         let offered = &self.clipboard.types;
         let kind = TEXT_TYPES.iter().find_map(|kind| offered.iter().find(|other| other.eq_ignore_ascii_case(kind)));
         if kind.is_none() && !offered.is_empty() {
             bail!(Failed, "the clipboard holds no text, only {}; paste it into an app", offered.join(", "));
         }
-        let (reader, writer) = io::pipe().map_err(Error::cannot("make a pipe"))?;
-        // With no owner, the pipe closes and reads as empty.
-        let _ = kind.map(|kind| request_data_device_client_selection(self.devices.seat(), kind.clone(), writer.into()));
-        Ok(Contents::Coming(reader))
+        self.request_clipboard(kind).map(Contents::Coming)
     }
 }
 
 impl SelectionHandler for Desktop {
-    type SelectionUserData = Arc<str>;
+    type SelectionUserData = Offer;
 
     fn new_selection(&mut self, target: SelectionTarget, source: Option<SelectionSource>, _: Seat<Self>) {
         if target == SelectionTarget::Clipboard {
+            self.clipboard.loan = None;
             self.clipboard.types = source.map(|source| source.mime_types()).unwrap_or_default();
             self.clipboard.changes += 1;
         }
     }
 
-    fn send_selection(&mut self, _: SelectionTarget, _: String, fd: OwnedFd, _: Seat<Self>, text: &Arc<str>) {
-        if Arc::strong_count(text) <= MAX_PASTES {
-            self.clipboard.pastes.push((fd, text.clone()));
+    fn send_selection(&mut self, _: SelectionTarget, kind: String, fd: OwnedFd, _: Seat<Self>, offer: &Offer) {
+        match (offer, &mut self.clipboard.loan) {
+            (Offer::Text(text), _) if Arc::strong_count(text) <= MAX_PASTES => {
+                self.clipboard.pastes.push((fd, text.clone()))
+            }
+            (&Offer::Lent(number), Some(loan)) => loan.send(number, kind, fd),
+            _ => {}
         }
     }
 }

@@ -23,7 +23,12 @@ use smithay::{
     },
 };
 
-pub use self::{frames::FrameClock, output::Screen, placement::Wish, window::Window};
+pub use self::{
+    frames::FrameClock,
+    output::{MAKE, Screen},
+    placement::Wish,
+    window::Window,
+};
 use self::{popups::Popup, window::Shell};
 
 pub struct Scene {
@@ -36,6 +41,8 @@ pub struct Scene {
     popups: Vec<Popup>,
     /// The window that was opened, clicked or focused last.
     chosen: Option<WindowId>,
+    /// The programs, by their session id, whose new windows open behind the others.
+    shy: Vec<i32>,
     last_id: u32,
     /// What [`Scene::arrange`] made of the above, bottom to top.
     layout: Vec<Placed>,
@@ -90,6 +97,7 @@ impl Scene {
             windows: vec![],
             popups: vec![],
             chosen: None,
+            shy: vec![],
             last_id: 0,
             layout: vec![],
             arranged: true,

@@ -15,6 +15,9 @@ use smithay::{
 use super::{Placed, frames};
 use crate::Desktop;
 
+/// Our output's maker, by which a session is told from a human's desktop.
+pub const MAKE: &str = "agentcomp";
+
 pub struct Screen {
     output: Output,
     size: Size,
@@ -23,7 +26,7 @@ pub struct Screen {
 
 impl Screen {
     pub(super) fn new(display: &DisplayHandle, size: Size, scale: f64) -> Self {
-        let (make, model) = ("agentcomp".into(), "headless".into());
+        let (make, model) = (MAKE.into(), "headless".into());
         let output = Output::new(
             "AGENT-1".into(),
             PhysicalProperties { size: (0, 0).into(), subpixel: Subpixel::None, make, model },

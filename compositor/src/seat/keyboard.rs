@@ -22,15 +22,15 @@ impl Desktop {
     /// Gives apps the US keymap with these changes, unless they have it.
     pub(crate) fn use_extras(&mut self, extras: &Extras) -> Result<()> {
         if self.devices.extras != *extras {
-            let text = self.devices.keymap()?.text_with(extras);
-            self.devices
-                .keyboard
-                .clone()
-                .set_keymap_from_string(self, text)
-                .map_err(Error::cannot("change the keymap"))?;
+            self.send_keymap(extras)?;
             self.devices.extras.clone_from(extras);
         }
         Ok(())
+    }
+
+    pub(super) fn send_keymap(&mut self, extras: &Extras) -> Result<()> {
+        let text = self.devices.keymap()?.text_with(extras);
+        self.devices.keyboard.clone().set_keymap_from_string(self, text).map_err(Error::cannot("change the keymap"))
     }
 
     /// Presses and releases each key, with Shift down for just those that need it.

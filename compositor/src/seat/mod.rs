@@ -1,5 +1,6 @@
 //! The session's own pointer and keyboard.
 
+mod human;
 mod keyboard;
 mod keymap;
 mod pointer;
@@ -8,22 +9,29 @@ use std::cell::OnceCell;
 
 use agentcomp_protocol::{ErrorKind, Result, action::Button};
 use smithay::{
-    delegate_seat,
+    delegate_cursor_shape, delegate_seat,
     input::{
         Seat, SeatHandler, SeatState,
         keyboard::{KeyboardHandle, XkbConfig},
-        pointer::PointerHandle,
+        pointer::{CursorImageStatus, PointerHandle},
     },
     reexports::wayland_server::{DisplayHandle, Resource, backend::ClientId, protocol::wl_surface::WlSurface},
     utils::{Clock, Monotonic, SERIAL_COUNTER},
-    wayland::selection::{data_device::set_data_device_focus, primary_selection::set_primary_focus},
+    wayland::{
+        selection::{data_device::set_data_device_focus, primary_selection::set_primary_focus},
+        tablet_manager::TabletSeatHandler,
+    },
 };
 
 pub use self::{
+    human::{Input, Layout},
     keymap::{Extras, Keymap, Press},
     pointer::Drag,
 };
 use crate::Desktop;
+
+/// The agent's rate and delay. A key must mean one character however long a busy app takes over it.
+const NO_REPEAT: (i32, i32) = (0, 600);
 
 pub struct Devices {
     seat: Seat<Desktop>,
@@ -40,6 +48,9 @@ pub struct Devices {
     /// In the order of pressing, each with the controller that keeps it down between steps.
     held: Vec<(Switch, Option<ClientId>)>,
     pub drag: Drag,
+    visitor: human::Visitor,
+    /// What the app under the pointer wants it to look like.
+    pub cursor: CursorImageStatus,
 }
 
 /// Something that is pressed and released.
@@ -56,8 +67,7 @@ impl Devices {
         let mut seat = seats.new_wl_seat(display, "seat0");
         let (rules, model, layout) = keymap::NAMES;
         let config = XkbConfig { rules, model, layout, variant: "", options: Some(String::new()) };
-        // No repeat: a key must mean one character however long a busy app takes over it.
-        let keyboard = seat.add_keyboard(config, 600, 0).map_err(|_| no_keymap())?;
+        let keyboard = seat.add_keyboard(config, NO_REPEAT.1, NO_REPEAT.0).map_err(|_| no_keymap())?;
         Ok(Self {
             pointer: seat.add_pointer(),
             keyboard,
@@ -69,6 +79,8 @@ impl Devices {
             clicks: vec![],
             held: vec![],
             drag: Drag::None,
+            visitor: human::Visitor::default(),
+            cursor: CursorImageStatus::default_named(),
         })
     }
 
@@ -119,12 +131,17 @@ impl Desktop {
 
     /// Releases, last first, what has the given keeper. `None` is what the current step pressed.
     pub(crate) fn release_held(&mut self, keeper: Option<&ClientId>) {
+        self.devices.visitor.shelved.retain(|(_, other)| other.as_ref() != keeper);
         while let Some(&(switch, _)) = self.devices.held.iter().rfind(|(_, other)| other.as_ref() == keeper) {
-            if matches!(switch, Switch::Button(_)) {
-                self.abandon_drag();
-            }
-            self.set(switch, false);
+            self.let_go(switch);
         }
+    }
+
+    fn let_go(&mut self, switch: Switch) {
+        if matches!(switch, Switch::Button(_)) {
+            self.abandon_drag();
+        }
+        self.set(switch, false);
     }
 
     /// Moves both foci to where the scene now wants them.
@@ -133,10 +150,12 @@ impl Desktop {
         let keyboard = self.devices.keyboard.clone();
         if keyboard.current_focus() != focus {
             let client = focus.as_ref().and_then(Resource::client);
+            self.end_loan_unless_to(client.as_ref());
             set_data_device_focus(&self.display, &self.devices.seat, client.clone());
             set_primary_focus(&self.display, &self.devices.seat, client);
             keyboard.set_focus(self, focus.clone(), SERIAL_COUNTER.next_serial());
             self.text_inputs.set_focus(focus);
+            self.repeat_human_modifiers();
         }
         self.refocus_pointer();
     }
@@ -150,6 +169,13 @@ impl SeatHandler for Desktop {
     fn seat_state(&mut self) -> &mut SeatState<Self> {
         &mut self.protocols.seats
     }
+
+    fn cursor_image(&mut self, _: &Seat<Self>, cursor: CursorImageStatus) {
+        self.devices.cursor = cursor;
+    }
 }
 
+impl TabletSeatHandler for Desktop {}
+
+delegate_cursor_shape!(Desktop);
 delegate_seat!(Desktop);

@@ -75,6 +75,15 @@ impl Devices {
 impl Desktop {
     pub fn move_pointer(&mut self, to: (i32, i32)) {
         self.devices.position = Some(to);
+        self.follow_pointer();
+    }
+
+    /// Where the pointer is: the human's while they have it, and otherwise the agent's.
+    fn location(&self) -> Option<Point<f64, Logical>> {
+        self.devices.visitor.place.unwrap_or_else(|| Some(self.scene.output().point(self.devices.position?)))
+    }
+
+    pub(super) fn follow_pointer(&mut self) {
         let entered = self.devices.pointer_focus();
         self.send_motion(self.under_pointer());
         // Entering carries a position, but toolkits only hover on motion.
@@ -93,14 +102,14 @@ impl Desktop {
 
     /// While a menu is open, only its own app gets pointer events.
     fn under_pointer(&self) -> Option<Under> {
-        let hit = self.scene.hit(self.scene.output().point(self.devices.position?))?;
+        let hit = self.scene.hit(self.location()?)?;
         let menu = self.scene.focus().filter(|focus| focus.kind == Kind::Menu);
         menu.is_none_or(|menu| menu.surface.id().same_client_as(&hit.surface.id()))
             .then(|| (hit.surface, hit.origin.to_f64()))
     }
 
     fn send_motion(&mut self, under: Option<Under>) {
-        let location = self.scene.output().point(self.devices.position.unwrap_or_default());
+        let location = self.location().unwrap_or_else(|| self.devices.pointer.current_location());
         let pointer = self.devices.pointer.clone();
         self.devices.under.clone_from(&under);
         pointer.motion(self, under, &MotionEvent { location, serial: SERIAL_COUNTER.next_serial(), time: now() });
@@ -109,21 +118,26 @@ impl Desktop {
 
     pub(super) fn send_button(&mut self, button: Button, down: bool) {
         let position = self.devices.position.unwrap_or_default();
-        if down && !self.devices.pointer.is_grabbed() {
-            self.focus_for_press(position);
-        }
+
         self.devices.clicks.retain(|click| Instant::now() < click.until);
         let is_repeat = down && self.click_merges_until(button, position).is_some();
         let until = Instant::now() + if is_repeat { TRIPLE_CLICK_TIME } else { DOUBLE_CLICK_TIME };
         self.devices.clicks.push(PastClick { button, position, until });
         // From linux/input-event-codes.h. Mice report back and forward as "side" and "extra".
-        let button = match button {
+        let code = match button {
             Button::Left => 0x110,
             Button::Right => 0x111,
             Button::Middle => 0x112,
             Button::Back => 0x113,
             Button::Forward => 0x114,
         };
+        self.send_button_code(code, down);
+    }
+
+    pub(super) fn send_button_code(&mut self, button: u32, down: bool) {
+        if down && !self.devices.pointer.is_grabbed() {
+            self.focus_for_press();
+        }
         let state = if down { ButtonState::Pressed } else { ButtonState::Released };
         let pointer = self.devices.pointer.clone();
         pointer.button(self, &ButtonEvent { serial: SERIAL_COUNTER.next_serial(), time: now(), button, state });
@@ -132,9 +146,9 @@ impl Desktop {
 
     /// A press raises its window. While a menu is open, its app decides what a press on its own
     /// windows does, and a press anywhere else only closes the menu.
-    fn focus_for_press(&mut self, position: (i32, i32)) {
+    fn focus_for_press(&mut self) {
         let focus = self.scene.focus().map(|focus| (focus.kind, focus.window));
-        let window = self.scene.hit(self.scene.output().point(position)).map(|hit| hit.placed.window);
+        let window = self.location().and_then(|point| self.scene.hit(point)).map(|hit| hit.placed.window);
         match (focus, window) {
             (Some((Kind::Menu, _)), _) if self.under_pointer().is_none() => self.scene.dismiss_menus(),
             (Some((Kind::Menu, _)), _) | (_, None) => {}
@@ -166,6 +180,10 @@ impl Desktop {
             .source(AxisSource::Wheel)
             .value(axis, NOTCH * f64::from(notches))
             .v120(axis, 120 * notches);
+        self.send_axis(frame);
+    }
+
+    pub(super) fn send_axis(&mut self, frame: AxisFrame) {
         let pointer = self.devices.pointer.clone();
         pointer.axis(self, frame);
         pointer.frame(self);

@@ -17,7 +17,6 @@ struct Transfer {
 
 impl Step {
     pub(super) async fn write_clipboard(&self, text: &str) -> Result<Reply> {
-        let _turn = self.turn().await?;
         self.desktop().set_clipboard(text);
         if let Some(app) = self.focused_app() {
             self.delivered(&app).await?;
@@ -26,6 +25,7 @@ impl Step {
     }
 
     pub(super) async fn read_clipboard(&self) -> Result<Reply> {
+        self.holds(self.answer_deadline(OWNER_PATIENCE), || !self.desktop().clipboard.is_lent()).await;
         let contents = self.desktop().clipboard_contents()?;
         let text = match contents {
             Contents::Ours(text) => text.to_string(),

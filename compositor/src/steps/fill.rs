@@ -51,7 +51,7 @@ fn is_editable(control: &Control) -> bool {
 
 impl Step {
     pub(super) async fn fill(&self, fill: Fill) -> Result<Reply> {
-        let (text, _turn) = (with_line_feeds(&fill.text), self.turn().await?);
+        let text = with_line_feeds(&fill.text);
         let (aimed, found) = self.aim_at_field(&fill.target, &fill.narrowing, takes_text).await?;
         let name = self.name_of(&found);
         // An editable combo box or a spin button may keep its text in a field within it.

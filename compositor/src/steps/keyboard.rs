@@ -1,6 +1,9 @@
 //! Keys and text.
 
-use std::time::{Duration, Instant};
+use std::{
+    ops::RangeInclusive,
+    time::{Duration, Instant},
+};
 
 use agentcomp_protocol::{
     Error, Reply, Result,
@@ -11,14 +14,17 @@ use agentcomp_protocol::{
 };
 use smithay::reexports::wayland_server::Client;
 
-use super::Step;
+use super::{Progress, Step};
 use crate::{handlers::TextInputs, seat::Switch};
 
 /// ASCII up to this length always goes as key presses, which is what shortcuts and games listen to.
 const ALWAYS_KEYS: usize = 256;
 
-/// How many keys are sent before the app has to show that it is reading.
-const KEYS_AT_ONCE: usize = 256;
+/// How many keys are sent before the app has to show that it is reading: as many as it takes in
+/// about `PORTION`, since a pause cannot call back what has been sent.
+const KEYS_AT_ONCE: RangeInclusive<usize> = 4..=256;
+const FIRST_KEYS: usize = 16;
+const PORTION: Duration = Duration::from_millis(4);
 
 const LONGEST_HOLD: Duration = Duration::from_secs(600);
 
@@ -79,11 +85,11 @@ impl Step {
         let (chords, hold) =
             (key.keys.iter().map(|chord| chord.parse()).collect::<Result<Vec<Chord>>>()?, hold_time(key.stroke)?);
 
-        let _turn = self.turn().await?;
         let (before, mut app, mut since) = (self.before(), self.keyboard_app()?, self.changes());
         for (done, chord) in chords.iter().enumerate() {
             let how_far = |error: Error| error.kind.error(format!("after {done} of {} chords: {error}", chords.len()));
             if done > 0 {
+                self.set_progress(Progress::Part { done, all: chords.len(), unit: "chords" });
                 // The last chord may have opened the menu or the dialog that this one is for.
                 self.catch_up(&app, since).await.map_err(how_far)?;
                 (app, since) = (self.keyboard_app().map_err(how_far)?, self.changes());
@@ -96,16 +102,16 @@ impl Step {
             }
             keys.into_iter().for_each(|key| self.desktop().set(key, true));
             if key.stroke.down {
-                self.desktop().devices.keep_held(&self.controller);
+                self.leave_down();
             }
-            self.rest_until(Instant::now() + hold).await;
+            self.keep_down(hold).await;
             self.desktop().release_held(None);
         }
         self.conclude(Some(app), before).await
     }
 
     pub(super) async fn type_text(&self, text: &str) -> Result<Reply> {
-        let (text, _turn) = (with_line_feeds(text), self.turn().await?);
+        let text = with_line_feeds(text);
         let (before, app) = (self.before(), self.keyboard_app()?);
         if text.is_empty() {
             return Ok(Reply::default());
@@ -123,11 +129,11 @@ impl Step {
         let first_key = text.find(is_key);
         let focused_window = || self.desktop().scene.focus().map(|focus| focus.window);
         let (mut rest, mut last_was_commit, mut window) = (text, None, focused_window());
+        let (mut done, all, mut keys_at_once) = (0, text.chars().count(), FIRST_KEYS);
         while !rest.is_empty() {
-            let how_far = |error: Error| {
-                let (done, all) = (text[..text.len() - rest.len()].chars().count(), text.chars().count());
-                error.kind.error(format!("{done} of {all} characters were sent: {error}"))
-            };
+            let how_far =
+                move |error: Error| error.kind.error(format!("{done} of {all} characters were sent: {error}"));
+            let waiting = Instant::now();
             if self.options.timeout.is_some()
                 && last_was_commit.is_some()
                 && Instant::now() > self.deadline(Duration::ZERO)
@@ -150,6 +156,14 @@ impl Step {
                 Some(_) => self.delivered(app).await.map_err(how_far)?,
                 None => {}
             }
+            if last_was_commit == Some(false) {
+                let fitting = if waiting.elapsed() < PORTION / 2 {
+                    keys_at_once * 2
+                } else {
+                    (keys_at_once as f64 * PORTION.div_duration_f64(waiting.elapsed())) as usize
+                };
+                keys_at_once = fitting.clamp(*KEYS_AT_ONCE.start(), *KEYS_AT_ONCE.end());
+            }
             // Only our own Tab or Return may lead on to another of the app's windows.
             if first_key.is_some_and(|at| at < text.len() - rest.len()) {
                 window = focused_window();
@@ -169,17 +183,20 @@ impl Step {
                 part.len()
             } else {
                 // Each line goes on its own, in case a text field then has the focus.
-                let part = &rest[..rest.floor_char_boundary(4 * KEYS_AT_ONCE)];
+                let part = &rest[..rest.floor_char_boundary(4 * keys_at_once)];
                 let breaks_first = part.find(|c| !is_key(c)).filter(|&end| end > 0 && !is_plain);
                 let part = breaks_first
                     .map_or_else(|| part.split_inclusive(is_key).next().unwrap_or(part), |end| &part[..end]);
-                let (extras, presses) = desktop.devices.keymap()?.text(part, KEYS_AT_ONCE);
+                let (extras, presses) = desktop.devices.keymap()?.text(part, keys_at_once);
                 desktop.use_extras(&extras)?;
                 desktop.tap_keys(&presses);
                 part.chars().take(presses.len()).map(char::len_utf8).sum()
             };
+            done += rest[..length].chars().count();
+            self.set_progress(Progress::Part { done, all, unit: "characters" });
             (rest, last_was_commit) = (&rest[length..], Some(commits));
         }
+        self.set_progress(Progress::Done);
         Ok(())
     }
 }

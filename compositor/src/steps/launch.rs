@@ -9,7 +9,7 @@ use agentcomp_protocol::{AppStatus, Command, Error, ErrorKind, Reply, Result, Se
 use rustix::fs::{FileType, fstat};
 use smithay::reexports::wayland_server::Client;
 
-use super::{FOREVER, PATIENCE, Step};
+use super::{FOREVER, Need, PATIENCE, Step};
 use crate::{apps::Program, handlers::Peer};
 
 /// How long after a program ends its last output, or the window that it asked a running copy of
@@ -43,6 +43,10 @@ impl Step {
         let app = self.first_window(id, &old).await?;
         let mut reply = if twin.is_some() { Reply::default() } else { self.conclude(app, before).await? };
         reply.outcome = None;
+        if self.handoff.borrow_mut().check_latch() {
+            // The other windows that came and went are the human's business.
+            (reply.opened, reply.closed) = (vec![], vec![]);
+        }
         reply.apps.extend(self.apps.borrow().program(id).map(Program::describe));
         Ok(reply)
     }
@@ -50,7 +54,11 @@ impl Step {
     /// Waits for a window of the program that is not one of `old`, and returns its app.
     async fn first_window(&self, id: u32, old: &[WindowId]) -> Result<Option<Client>> {
         let window = || {
-            let (apps, desktop) = (self.apps.borrow(), self.desktop());
+            let (apps, is_in_use, mut desktop) = (self.apps.borrow(), self.is_in_use(), self.desktop());
+            // What the human is typing must not land in a window that an agent has just opened.
+            if let Some(session) = apps.program(id).and_then(|app| app.pid) {
+                desktop.scene.open_behind(session, is_in_use);
+            }
             // A program that is still running draws its own windows, not another app's process.
             let is_anothers = |client: &Client| {
                 let session = Peer::of(client).process.map(|process| process.inner_session);
@@ -70,7 +78,13 @@ impl Step {
         let may_hand_over = !old.is_empty() && is(|app| app.status == AppStatus::Exited { status: 0 });
         let aftermath = deadline.min(Instant::now() + AFTERMATH);
         self.holds(aftermath, || window().is_some() || (!may_hand_over && is(|app| !app.printing))).await;
-        window().map(Some).ok_or_else(|| self.no_window(id))
+        let app = window();
+        self.apps
+            .borrow()
+            .program(id)
+            .and_then(|app| app.pid)
+            .inspect(|&pid| self.desktop().scene.open_behind(pid, false));
+        app.map(Some).ok_or_else(|| self.no_window(id))
     }
 
     fn no_window(&self, id: u32) -> Error {
@@ -124,6 +138,7 @@ impl Step {
             bail!(Usage, "a command's standard streams must be pipes");
         }
         self.start_services().await?;
+        self.park(Need::Sight).await?;
         let id = self.apps.borrow_mut().execute(command, &pipes)?;
         drop(pipes);
         let _running = KillOnDrop(self, id);

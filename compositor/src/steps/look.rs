@@ -1,13 +1,13 @@
 //! Trees and pictures, alone or after an action.
 
 use agentcomp_protocol::{
-    Error, Picture, Rect, Reply, Result, Tree, WindowId,
+    Picture, Rect, Reply, Result, Tree, WindowId,
     action::{Format, PictureQuery, TreeQuery},
     bail,
     target::Narrowing,
 };
 
-use super::Step;
+use super::{Step, park::Need};
 use crate::{
     Desktop,
     access::{self, Outline, Scope, roles},
@@ -16,19 +16,28 @@ use crate::{
 
 impl Step {
     pub(super) async fn look(&self, reply: &mut Reply) -> Result<()> {
+        if self.options.tree.is_none() && self.options.picture.is_none() {
+            return Ok(());
+        }
         let has_acted = reply.outcome.is_some();
-        let after_acting = |error: Error| if has_acted { error.after_acting() } else { error };
-        if let Some(query) = &self.options.tree {
-            reply.tree = Some(match self.tree(query).await {
-                // The action may have closed the last window, and it still succeeded.
-                Err(error) if has_acted => Tree::only_warning(error.message),
-                tree => tree?,
-            });
-            self.queue.seen.set(self.changes());
-        }
-        if let Some(query) = &self.options.picture {
-            reply.picture = Some(self.picture(query.clone()).await.map_err(after_acting)?);
-        }
+        let attempt = async || {
+            self.handoff.borrow_mut().human.catch_up(&self.controller);
+            let (mut tree, mut picture) = (None, None);
+            if let Some(query) = &self.options.tree {
+                tree = Some(match self.tree(query).await {
+                    // The action may have closed the last window, and it still succeeded.
+                    Err(error) if has_acted => Tree::only_warning(error.message),
+                    tree => tree?,
+                });
+                self.queue.seen.set(self.changes());
+            }
+            if let Some(query) = &self.options.picture {
+                picture = Some(self.picture(query.clone()).await?);
+            }
+            Ok((tree, picture))
+        };
+        let seen = self.yielding(Need::Sight, attempt).await;
+        (reply.tree, reply.picture) = seen.map_err(|error| if has_acted { error.after_acting() } else { error })?;
         Ok(())
     }
 

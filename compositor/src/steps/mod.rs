@@ -2,11 +2,13 @@
 
 mod aim;
 mod clipboard;
+mod drive;
 mod fields;
 mod fill;
 mod keyboard;
 mod launch;
 mod look;
+mod park;
 mod pointer;
 mod queue;
 mod read;
@@ -18,14 +20,20 @@ mod watch;
 mod windows;
 
 use std::{
+    cell::Cell,
     ops::Deref,
     rc::Rc,
     time::{Duration, Instant},
 };
 
-use agentcomp_protocol::{Options, Reply, Result, State, Verb, action::Action, wire::server as wire};
+use agentcomp_protocol::{
+    Options, Reply, Result, State, Verb,
+    action::{Action, Say},
+    wire::server as wire,
+};
 use smithay::reexports::wayland_server::backend::ClientId;
 
+use self::park::{Need, Progress};
 pub use self::queue::Queue;
 use crate::context::Context;
 
@@ -40,6 +48,9 @@ pub struct Step {
     started: Instant,
     controller: ClientId,
     resource: wire::Step,
+    progress: Rc<Cell<Progress>>,
+    /// How long it has waited for the human.
+    parked: Cell<Duration>,
 }
 
 impl Deref for Step {
@@ -52,19 +63,48 @@ impl Deref for Step {
 
 impl Step {
     pub fn new(context: Rc<Context>, options: Options, controller: ClientId, resource: wire::Step) -> Self {
-        Self { context, options, started: Instant::now(), controller, resource }
+        Self {
+            context,
+            options,
+            started: Instant::now(),
+            controller,
+            resource,
+            progress: Rc::default(),
+            parked: Cell::default(),
+        }
     }
 
     pub async fn run(self, verb: Verb) -> Result<Reply> {
+        // The human asks for the state and the window too, and must not use up the agent's news.
+        let is_agents = matches!(verb, Verb::Act(_) | Verb::Look);
+        let result = self.perform(verb).await;
+        match (result, is_agents && self.handoff.borrow_mut().human.take_news()) {
+            (Ok(reply), human_acted) => Ok(Reply { human_acted, ..reply }),
+            (Err(error), true) => {
+                Err(error.kind.error(format!("{error}\nThe human has used the apps since the last reply.")))
+            }
+            (error, false) => error,
+        }
+    }
+
+    async fn perform(&self, verb: Verb) -> Result<Reply> {
         let mut reply = match verb {
-            Verb::Act(action) => self.act(action).await?,
+            Verb::Act(action) => self.act_in_turn(action).await?,
             Verb::Launch { command, unless_running, expected } => {
                 self.launch(command, unless_running, expected).await?
             }
             Verb::Execute { command, pipes } => self.execute(command, pipes).await?,
             Verb::Watch => self.watch().await?,
             Verb::State => self.state(),
-            Verb::Logs => Reply { text: Some(self.apps.borrow().log().text()), ..Reply::default() },
+            Verb::Logs => {
+                self.park(Need::Sight).await?;
+                Reply { text: Some(self.apps.borrow().log().text()), ..Reply::default() }
+            }
+            Verb::Attach { socket, title } => self.attach(socket.into(), title).await.map(|()| Reply::default())?,
+            Verb::Detach => {
+                self.detach();
+                Reply::default()
+            }
             // Stopping is the event loop's job.
             Verb::Look | Verb::Stop => Reply::default(),
         };
@@ -72,8 +112,25 @@ impl Step {
         Ok(reply)
     }
 
-    async fn act(&self, action: Action) -> Result<Reply> {
+    async fn act_in_turn(&self, action: Action) -> Result<Reply> {
         action.check()?;
+        if matches!(action, Action::DriveSay(_) | Action::DriveEnd(_)) {
+            return self.act(action).await;
+        }
+        let need = Need::of(&action);
+        let turn = (need != Need::Sight).then(|| self.line_up());
+        let attempt = async || {
+            if let Some(turn) = &turn {
+                turn.come().await?;
+            }
+            self.act(action.clone()).await
+        };
+        self.yielding(need, attempt).await
+    }
+
+    async fn act(&self, action: Action) -> Result<Reply> {
+        let say =
+            |line, claim| self.handoff.borrow_mut().say(line, &claim, &self.controller).map(|()| Reply::default());
         match action {
             Action::Click(click) => self.click(click).await,
             Action::Move(to) => self.hover(to).await,
@@ -90,13 +147,16 @@ impl Step {
             Action::Resize { size, window, at } => self.resize(size, window.as_deref(), at.as_deref()).await,
             Action::ClipboardGet => self.read_clipboard().await,
             Action::ClipboardSet { text } => self.write_clipboard(&text).await,
+            Action::DriveBegin(begin) => self.begin_drive(begin).await,
+            Action::DriveSay(Say { line, claim }) => say(Some(line), claim),
+            Action::DriveEnd(claim) => say(None, claim),
             // These arrive as a look with options.
             Action::Ui(_) | Action::Screenshot(_) => Ok(Reply::default()),
         }
     }
 
     fn state(&self) -> Reply {
-        let desktop = self.desktop();
+        let (desktop, mut handoff) = (self.desktop(), self.handoff.borrow_mut());
         let state = State {
             name: self.name.clone(),
             pid: std::process::id(),
@@ -106,7 +166,10 @@ impl Step {
             scale: desktop.scene.output().scale(),
             pointer: desktop.devices.position().unwrap_or_default(),
             settings: self.settings.clone(),
-            last_actor: (self.queue.turns() > 0).then(|| "agent".into()),
+            last_actor: handoff.human.last_actor.map(Into::into),
+            attached: self.window.borrow().is_some(),
+            paused: handoff.check_latch(),
+            drive: handoff.drive(),
         };
         Reply {
             state: Some(state),

@@ -12,7 +12,7 @@ use atspi::State;
 use smithay::reexports::wayland_server::{Client, Resource};
 
 use super::{
-    Step,
+    Progress, Step,
     aim::{Aimed, Found, Intent},
     keyboard::hold_time,
 };
@@ -85,7 +85,7 @@ impl Step {
 
     pub(super) async fn click(&self, click: Click) -> Result<Reply> {
         let (modifiers, hold) = (modifiers(click.modifiers.as_deref())?, hold_time(click.stroke)?);
-        let (_turn, button) = (self.turn().await?, Switch::Button(click.button));
+        let button = Switch::Button(click.button);
         self.check_stroke(&[button], click.stroke)?;
         if click.count > 1 || click.stroke.down {
             self.let_clicks_pass().await;
@@ -99,6 +99,7 @@ impl Step {
             self.fresh_point(&aimed, aimed.found.as_ref(), click.button).await?
         };
         let before = self.before();
+        self.set_progress(Progress::Gesture);
         let app = if click.stroke.up { self.carry(point).await? } else { self.point_at(point)? };
         self.hold_chord(&modifiers)?;
         if !click.stroke.up {
@@ -111,9 +112,9 @@ impl Step {
             self.desktop().set(button, true);
         }
         if click.stroke.down {
-            self.desktop().devices.keep_held(&self.controller);
+            self.leave_down();
         } else {
-            self.rest_until(Instant::now() + hold).await;
+            self.keep_down(hold).await;
             self.desktop().set(button, false);
             self.desktop().release_held(None);
         }
@@ -124,7 +125,6 @@ impl Step {
     }
 
     pub(super) async fn hover(&self, to: Move) -> Result<Reply> {
-        let _turn = self.turn().await?;
         let aimed = self.aim(&to.target, &to.narrowing, Intent::Touch).await?;
         let (before, (x, y)) = (self.before(), aimed.points[0]);
         // Menus take one motion for the popup having appeared under a resting pointer.
@@ -136,7 +136,7 @@ impl Step {
     }
 
     pub(super) async fn scroll(&self, scroll: Scroll) -> Result<Reply> {
-        let (modifiers, _turn) = (modifiers(scroll.modifiers.as_deref())?, self.turn().await?);
+        let modifiers = modifiers(scroll.modifiers.as_deref())?;
         let aimed = match &scroll.at {
             Some(target) => self.aim(target, &scroll.narrowing, Intent::Touch).await?,
             None => {
@@ -150,6 +150,7 @@ impl Step {
         if self.desktop().devices.pointer_focus().is_none() {
             bail!(Covered, "an open menu has the pointer; close it with `key Escape`");
         }
+        self.set_progress(Progress::Gesture);
         self.hold_chord(&modifiers)?;
         self.turn_wheel(&app, scroll.direction, scroll.notches).await?;
         self.desktop().release_held(None);
@@ -173,7 +174,7 @@ impl Step {
     }
 
     pub(super) async fn drag(&self, drag: Drag) -> Result<Reply> {
-        let (modifiers, _turn) = (modifiers(drag.modifiers.as_deref())?, self.turn().await?);
+        let modifiers = modifiers(drag.modifiers.as_deref())?;
         let button = Switch::Button(drag.button);
         self.check_stroke(&[button], Default::default())?;
         self.let_clicks_pass().await;
@@ -196,6 +197,7 @@ impl Step {
         }
         let start = self.fresh_point(&from, from.found.as_ref(), drag.button).await?;
         let (before, source) = (self.before(), self.point_at(start)?);
+        self.set_progress(Progress::Gesture);
         self.hold_chord(&modifiers)?;
         self.desktop().devices.drag = seat::Drag::None;
         self.desktop().set(button, true);
@@ -203,6 +205,7 @@ impl Step {
         let destination = self.carry(to.points[0]).await?;
         self.desktop().set(button, false);
         self.desktop().release_held(None);
+        self.set_progress(Progress::Done);
         self.digested(&source).await?;
         self.check_drop(&drag.to)?;
         Ok(Reply { target: self.acted(&from, start), ..self.conclude(Some(destination), before).await? })

@@ -3,64 +3,72 @@
 use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
+    rc::Rc,
     time::Duration,
 };
 
 use agentcomp_protocol::{Result, bail};
 
-use super::Step;
+use super::{Step, park::Progress};
 
 /// How long a step waits for those ahead of it, unless it has a timeout of its own.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
 pub struct Queue {
-    tickets: RefCell<VecDeque<u64>>,
-    issued: Cell<u64>,
+    /// Each step that has a place, by how far it has come.
+    steps: RefCell<VecDeque<Rc<Cell<Progress>>>>,
+    turns: Cell<u64>,
     /// The count of picture changes when the last action or look ended.
     pub(super) seen: Cell<u64>,
 }
 
 impl Queue {
     pub fn turns(&self) -> u64 {
-        self.issued.get()
+        self.turns.get()
+    }
+
+    /// Whether an agent is inside a click, a drag or a chord.
+    pub fn is_in_gesture(&self) -> bool {
+        self.steps.borrow().front().is_some_and(|progress| progress.get() == Progress::Gesture)
     }
 }
 
 /// A place in the queue, and then the right to the seat. However the step ends, dropping this
 /// releases what it still has pressed.
-pub struct Turn<'a> {
-    step: &'a Step,
-    ticket: u64,
-}
+pub struct Turn<'a>(&'a Step);
 
 impl Step {
-    pub(super) async fn turn(&self) -> Result<Turn<'_>> {
-        let ticket = self.queue.issued.replace(self.queue.issued.get() + 1);
-        self.queue.tickets.borrow_mut().push_back(ticket);
-        let turn = Turn { step: self, ticket };
-        if !self.holds(self.deadline(LONGEST_WAIT), || turn.has_come()).await {
-            bail!(Timeout, "earlier steps were still running, so nothing was done; try again, or raise --timeout");
-        }
-        self.desktop().frames.hurry(true);
-        Ok(turn)
+    pub(super) fn line_up(&self) -> Turn<'_> {
+        self.queue.steps.borrow_mut().push_back(self.progress.clone());
+        Turn(self)
     }
 }
 
 impl Turn<'_> {
     fn has_come(&self) -> bool {
-        self.step.queue.tickets.borrow().front() == Some(&self.ticket)
+        self.0.queue.steps.borrow().front().is_some_and(|first| Rc::ptr_eq(first, &self.0.progress))
+    }
+
+    pub async fn come(&self) -> Result<()> {
+        let Self(step) = self;
+        if !step.holds(step.deadline(LONGEST_WAIT), || self.has_come()).await {
+            bail!(Timeout, "earlier steps were still running, so nothing was done; try again, or raise --timeout");
+        }
+        step.queue.turns.set(step.queue.turns() + 1);
+        step.desktop().frames.hurry(true);
+        step.take_seat()
     }
 }
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         if self.has_come() {
-            let mut desktop = self.step.desktop();
+            let mut desktop = self.0.desktop();
             desktop.release_held(None);
             desktop.frames.hurry(false);
         }
-        self.step.queue.tickets.borrow_mut().retain(|&ticket| ticket != self.ticket);
-        self.step.waker.ping();
+        self.0.queue.steps.borrow_mut().retain(|other| !Rc::ptr_eq(other, &self.0.progress));
+        self.0.waker.ping();
     }
 }

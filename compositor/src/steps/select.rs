@@ -12,7 +12,7 @@ use agentcomp_protocol::{
 use atspi::State;
 
 use super::{
-    Step,
+    Progress, Step,
     aim::{Aimed, Found, Intent},
 };
 use crate::{
@@ -32,7 +32,6 @@ enum Choice {
 
 impl Step {
     pub(super) async fn select(&self, select: Select) -> Result<Reply> {
-        let _turn = self.turn().await?;
         let has_options = |control: &Control| match control.aria {
             "combobox" | "list" | "listbox" | "table" | "tree" | "treegrid" | "tablist" => Ok(()),
             _ => Err("is not a combo box or a list; `click` the option itself"),
@@ -59,6 +58,7 @@ impl Step {
             aimed.points.splice(..0, arrow);
             let since = self.changes();
             let (app, _) = self.click_on(&aimed, Some(&holder)).await?;
+            self.set_progress(Progress::Begun);
             self.catch_up(&app, since).await?;
         }
         let option = match self.aim_at_option(&holder, &select.option).await {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use agentcomp_protocol::{App, AppStatus, Change, Outcome, Reply, Result, WindowName, bail, text::quoted};
 use smithay::reexports::wayland_server::{Client, Resource};
 
-use super::{PATIENCE, Step};
+use super::{PATIENCE, Progress, Step};
 use crate::{handlers::Peer, process::Process};
 
 /// How long the picture is watched after input, unless the step says otherwise.
@@ -96,6 +96,7 @@ impl Step {
 
     /// Ends a step that gave input to `app`: waits for it to be read and for the picture to settle.
     pub(super) async fn conclude(&self, app: Option<Client>, before: Before) -> Result<Reply> {
+        self.set_progress(Progress::Done);
         if let Some(app) = &app {
             self.delivered(app).await?;
         }

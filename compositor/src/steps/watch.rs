@@ -20,7 +20,13 @@ impl Step {
     pub(super) async fn watch(&self) -> Result<Reply> {
         let deadline = self.deadline(FOREVER);
         let mut known = Known { clipboard: self.desktop().clipboard.changes(), ..Known::default() };
+        self.watch_latch();
+        // The human's turn is private. What it changed is reported after it.
+        let is_private = || self.handoff.borrow_mut().check_latch();
         let mut report = || {
+            if is_private() {
+                return;
+            }
             let apps = self.apps.borrow().apps().map(|app| app.describe()).collect();
             let desktop = self.desktop();
             let now = Known { apps, windows: desktop.scene.describe(), clipboard: desktop.clipboard.changes() };
@@ -31,7 +37,7 @@ impl Step {
         loop {
             let changed = || {
                 report();
-                Some(self.changes()).filter(|&now| now != picture)
+                Some(self.changes()).filter(|&now| now != picture && !is_private())
             };
             let Some(now) = self.until(deadline, changed).await else { return Ok(Reply::default()) };
             picture = now;

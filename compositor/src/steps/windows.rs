@@ -8,7 +8,7 @@ use agentcomp_protocol::{
     text::quoted,
 };
 
-use super::Step;
+use super::{Progress, Step};
 use crate::names;
 
 /// How long an app gets to close a window, or to ask about it, unless the step has a timeout.
@@ -49,7 +49,6 @@ impl Step {
     }
 
     pub(super) async fn focus(&self, window: &str) -> Result<Reply> {
-        let _turn = self.turn().await?;
         let (window, before) = (self.find_window(Some(window))?, self.before());
         if window.focused {
             return Ok(Reply::default());
@@ -66,7 +65,6 @@ impl Step {
     }
 
     pub(super) async fn close(&self, window: Option<&str>) -> Result<Reply> {
-        let _turn = self.turn().await?;
         let (name, before) = (self.find_window(window)?.name, self.before());
         let count = || self.desktop().scene.windows().count();
         let (windows, app) = (
@@ -76,6 +74,7 @@ impl Step {
                 window.client()
             }),
         );
+        self.set_progress(Progress::Done);
         let is_open = || self.desktop().scene.window(name.id).is_some();
         self.holds(self.answer_deadline(CLOSING), || !is_open() || count() > windows).await;
         let reply = self.conclude(app, before).await?;
@@ -91,7 +90,6 @@ impl Step {
     }
 
     pub(super) async fn resize(&self, size: Size, window: Option<&str>, at: Option<&str>) -> Result<Reply> {
-        let _turn = self.turn().await?;
         let before = self.before();
         let Some(window) = window else {
             self.desktop().scene.resize_output(size);
@@ -115,6 +113,7 @@ impl Step {
                 app
             })
         };
+        self.set_progress(Progress::Done);
         self.holds(Instant::now() + CLOSING, || !self.desktop().scene.awaits_drawing()).await;
         let reply = self.conclude(app, before).await?;
         let got = self.find_window(Some(&name.id.to_string()))?.bounds;

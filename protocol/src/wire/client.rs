@@ -10,7 +10,7 @@ use super::{
     given,
 };
 use crate::{
-    Acted, App, AppStatus, Command, ControlName, Error, ErrorKind, News, Outcome, Picture, Rect, Reply, Request,
+    Acted, App, AppStatus, Command, ControlName, Drive, Error, ErrorKind, News, Outcome, Picture, Rect, Reply, Request,
     Result, Size, State, Verb, Window, WindowId, WindowName,
     action::{Action, PictureQuery, Stroke, TreeQuery, Wait},
     bail,
@@ -24,7 +24,10 @@ const MAX_STRING: usize = 1200;
 
 fn short(text: &str) -> Result<String> {
     if text.len() > MAX_STRING || text.contains('\0') {
-        bail!(Usage, "a name or a list of keys has at most {MAX_STRING} bytes and no NUL; use a ref, or several steps");
+        bail!(
+            Usage,
+            "a name, a line or a list of keys has at most {MAX_STRING} bytes and no NUL; shorten it, or use a ref"
+        );
     }
     Ok(text.into())
 }
@@ -61,6 +64,8 @@ pub fn send(step: &Step, Request { verb, options }: Request) -> Result<()> {
         Verb::Logs => step.get_logs(),
         Verb::Watch => step.watch(),
         Verb::Stop => step.stop(),
+        Verb::Attach { socket, title } => step.attach(short(&socket)?, short(&title)?),
+        Verb::Detach => step.detach(),
         Verb::Launch { command, unless_running, expected } => {
             if let Some(settings) = expected {
                 step.set_confinement(bulk::write_json(&settings)?.as_fd());
@@ -166,6 +171,13 @@ fn act(step: &Step, action: &Action) -> Result<()> {
         Action::Focus { window } => step.focus(short(window)?),
         Action::Close { window } => step.close(optional(window)?),
         Action::Resize { size, window, at } => step.resize(size.width, size.height, optional(window)?, optional(at)?),
+        Action::DriveBegin(begin) => {
+            step.begin_drive(short(&begin.line)?, optional(&begin.who)?, begin.pid.unwrap_or(0), begin.tied.into());
+        }
+        Action::DriveSay(say) => {
+            step.say_drive(short(&say.line)?, short(say.claim.token.as_deref().unwrap_or_default())?)
+        }
+        Action::DriveEnd(claim) => step.end_drive(short(claim.token.as_deref().unwrap_or_default())?),
         Action::ClipboardGet => step.get_clipboard(),
         Action::ClipboardSet { text } => step.set_clipboard(bulk::write(text.as_bytes())?.as_fd()),
     }
@@ -247,6 +259,8 @@ impl Inbox {
                 pointer_y,
                 last_actor,
                 settings,
+                attached,
+                paused,
             } => {
                 reply.state = Some(State {
                     name,
@@ -258,8 +272,17 @@ impl Inbox {
                     pointer: (pointer_x, pointer_y),
                     last_actor: given(last_actor),
                     settings: bulk::read_json(settings, u64::MAX)?,
+                    attached: attached != 0,
+                    paused: paused != 0,
+                    drive: None,
                 });
             }
+            Event::Drive { line, who, pid, seconds } => {
+                if let Some(state) = &mut reply.state {
+                    state.drive = Some(Drive { line, who, pid: (pid != 0).then_some(pid), seconds });
+                }
+            }
+            Event::HumanActed => reply.human_acted = true,
             Event::App { id, command, status, code } => {
                 let status = match known(status)? {
                     wire::AppStatus::Running => AppStatus::Running,

@@ -17,7 +17,8 @@ macro_rules! convert_enums {
             WindowOpened, WindowClosed, Title, Focus, AppStarted, AppEnded, Picture, Clipboard
         ]);
         pair!($module::Failure, $crate::ErrorKind, [
-            Failed, Usage, NotFound, Ambiguous, Covered, Disabled, Timeout, EmptyTree, NoSession, AppFailed, Sandbox
+            Failed, Usage, NotFound, Ambiguous, Covered, Disabled, Timeout, EmptyTree, NoSession, AppFailed, Sandbox,
+            Held, Denied
         ]);
     };
     ($wire:ty, $ours:ty, [$($variant:ident),+]) => {

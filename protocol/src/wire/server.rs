@@ -19,7 +19,9 @@ use super::{
 };
 use crate::{
     AppStatus, Command, ErrorKind, News, Options, Reply, Request, Result, Settings, Size, Verb,
-    action::{Action, Click, Drag, Fill, Key, Move, PictureQuery, Scroll, Select, Stroke, TreeQuery, Wait},
+    action::{
+        Action, Begin, Claim, Click, Drag, Fill, Key, Move, PictureQuery, Say, Scroll, Select, Stroke, TreeQuery, Wait,
+    },
     target::Narrowing,
     text::clipped,
 };
@@ -160,6 +162,13 @@ impl Draft {
             }
             Message::GetClipboard => Action::ClipboardGet,
             Message::SetClipboard { text: fd } => Action::ClipboardSet { text: text(fd)? },
+            Message::BeginDrive { line, who, pid, tied } => {
+                Action::DriveBegin(Begin { line, who: given(who), pid: (pid != 0).then_some(pid), tied: tied != 0 })
+            }
+            Message::SayDrive { line, token } => Action::DriveSay(Say { line, claim: Claim { token: given(token) } }),
+            Message::EndDrive { token } => Action::DriveEnd(Claim { token: given(token) }),
+            Message::Attach { socket, title } => return Ok(Verb::Attach { socket, title: label(&title) }),
+            Message::Detach => return Ok(Verb::Detach),
             Message::GetWindows => Action::Windows,
             Message::GetState => return Ok(Verb::State),
             Message::GetLogs => return Ok(Verb::Logs),
@@ -234,7 +243,12 @@ fn send(step: &Step, reply: Reply) -> Result<()> {
             state.pointer.1,
             state.last_actor.unwrap_or_default(),
             bulk::write_json(&state.settings)?.as_fd(),
+            state.attached.into(),
+            state.paused.into(),
         );
+        if let Some(drive) = state.drive {
+            step.drive(label(&drive.line), label(&drive.who), drive.pid.unwrap_or(0), drive.seconds);
+        }
     }
     for app in reply.apps {
         let (status, code) = match app.status {
@@ -250,6 +264,9 @@ fn send(step: &Step, reply: Reply) -> Result<()> {
     if let Some(picture) = reply.picture {
         let (data, size, [x, y, width, height]) = (picture.data, picture.size, picture.source.into());
         step.picture(data.as_fd(), picture.format.into(), size.width, size.height, x, y, width, height);
+    }
+    if reply.human_acted {
+        step.human_acted();
     }
     if let Some(text) = reply.text {
         step.text(bulk::write(text.as_bytes())?.as_fd());

@@ -1,0 +1,130 @@
+//! The latch on disk, where all of the user's sessions and strips read it.
+//!
+//! It is in the state folder and not the runtime folder, since an agent may have been started
+//! without `XDG_RUNTIME_DIR`, and a pause has to hold it too.
+
+use std::{
+    fs::{self, DirBuilder, File},
+    io::{self, Write},
+    os::{
+        fd::OwnedFd,
+        unix::fs::{DirBuilderExt, MetadataExt},
+    },
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use agentcomp_protocol::{Error, Result};
+use rustix::fs::inotify;
+
+use super::latch::{Event, Latch, Note, Time};
+
+const LATCH: &str = "latch.json";
+const NOTE_ENDING: &str = "note";
+
+pub fn now() -> Time {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+#[derive(Clone)]
+pub struct Store(PathBuf);
+
+/// A session's note. It counts for as long as its file is locked, which ends with its process.
+pub struct Posted(File);
+
+impl Store {
+    pub fn new() -> Result<Self> {
+        Ok(Self(agentcomp_sandbox::home::state_folder().map_err(crate::sandbox_error)?.join("latch")))
+    }
+
+    /// A file that has been damaged holds agents, until the human has paused and resumed.
+    pub fn read(&self) -> Latch {
+        let Ok(bytes) = fs::read(self.0.join(LATCH)) else { return Latch::default() };
+        serde_json::from_slice(&bytes).unwrap_or_else(|_| {
+            let mut latch = Latch::default();
+            latch.apply(Event::Pause { host: PathBuf::new() }, now());
+            latch
+        })
+    }
+
+    /// Keeps others from changing the latch until the result is dropped.
+    pub fn lock(&self) -> io::Result<File> {
+        self.make()?;
+        let folder = File::open(&self.0)?;
+        folder.lock().map(|()| folder)
+    }
+
+    /// Returns the latch as it was before.
+    pub fn apply(&self, event: Event) -> Result<Latch> {
+        let change = || {
+            let (_lock, before) = (self.lock()?, self.read());
+            let mut latch = before.clone();
+            latch.apply(event, now());
+            self.replace(LATCH, &latch).map(|_| before)
+        };
+        change().map_err(Error::cannot(format_args!("write the pause latch in {}", self.0.display())))
+    }
+
+    pub fn post(&self, key: &str, note: &Note) -> io::Result<Posted> {
+        self.make()?;
+        self.replace(&format!("{key}.{NOTE_ENDING}"), note).map(Posted)
+    }
+
+    pub fn withdraw(&self, key: &str, Posted(_locked): Posted) {
+        let _ = fs::remove_file(self.0.join(format!("{key}.{NOTE_ENDING}")));
+    }
+
+    /// The notes of the sessions that run, the newest line first. Those of dead ones are removed.
+    pub fn notes(&self) -> Vec<Note> {
+        let read = |path: PathBuf| {
+            let file = File::open(&path).ok()?;
+            if file.try_lock_shared().is_err() {
+                return serde_json::from_reader(io::BufReader::new(file)).ok();
+            }
+            // A session that lives puts a new file in place before it lets go of the old one.
+            if path.metadata().ok()?.ino() == file.metadata().ok()?.ino() {
+                let _ = fs::remove_file(path);
+            }
+            None
+        };
+        let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut notes: Vec<Note> = paths
+            .filter(|path| path.extension().is_some_and(|ending| ending == NOTE_ENDING))
+            .filter_map(read)
+            .collect();
+        notes.sort_by_key(|note| std::cmp::Reverse(note.line.as_ref().map(|(_, said)| *said)));
+        notes
+    }
+
+    /// The right to show the strip on a display, unless another process has it.
+    pub fn claim_strip(&self, host: &Path) -> io::Result<Option<File>> {
+        let name = format!("strip-{:08x}", crc32fast::hash(host.as_os_str().as_encoded_bytes()));
+        let file = File::create(self.0.join(name))?;
+        Ok(file.try_lock().is_ok().then_some(file))
+    }
+
+    /// An fd that is readable when the latch or a note has changed.
+    pub fn watch(&self) -> io::Result<OwnedFd> {
+        self.make()?;
+        let fd = inotify::init(inotify::CreateFlags::CLOEXEC | inotify::CreateFlags::NONBLOCK)?;
+        inotify::add_watch(&fd, &self.0, inotify::WatchFlags::MOVED_TO | inotify::WatchFlags::DELETE)?;
+        Ok(fd)
+    }
+
+    fn make(&self) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)
+    }
+
+    fn replace(&self, name: &str, value: &impl serde::Serialize) -> io::Result<File> {
+        let draft = self.0.join(format!("{name}.new"));
+        let mut file = File::create(&draft)?;
+        file.lock()?;
+        file.write_all(&serde_json::to_vec(value)?)?;
+        fs::rename(draft, self.0.join(name)).map(|()| file)
+    }
+}
+
+/// Empties what [`Store::watch`] returned.
+pub fn drain(watch: &OwnedFd) {
+    while rustix::io::read(watch, &mut [0; 4096]).is_ok() {}
+}
