@@ -25,6 +25,8 @@ pub struct Options {
     pub timeout: Option<Duration>,
     /// How long to watch the picture after input.
     pub settle: Option<Duration>,
+    /// Whether the later steps are fixed already, so that a look changes none of them.
+    pub scripted: bool,
     /// A tree to return once the verb is done.
     pub tree: Option<TreeQuery>,
     /// A picture to return once the verb is done.

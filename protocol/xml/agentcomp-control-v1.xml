@@ -153,6 +153,14 @@
       <arg name="milliseconds" type="uint"/>
     </request>
 
+    <request name="set_scripted">
+      <description summary="say that later steps do not depend on what this one shows">
+        After the human has used the apps, a step that acts on a point or on
+        the focus fails once as held, unless its connection has been sent a
+        tree or a picture since. One that is sent to a script does not count.
+      </description>
+    </request>
+
     <request name="set_narrowing">
       <description summary="narrow the names in the verb's targets"/>
       <arg name="by_name" type="uint" summary="1: a target is a name even if it looks like a point or a ref"/>

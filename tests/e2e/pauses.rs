@@ -170,6 +170,20 @@ fn after_the_humans_turn_names_are_found_again_and_points_are_not_trusted() {
     let outcome = Outcome::from(by_point);
     assert!(outcome.status == 5 && outcome.stderr.contains("nothing was done"), "{outcome:?}");
     assert_eq!(probe.received("click"), [""; 0]);
+
+    // A batch has seen nothing of its own picture, and a name tells it nothing of points.
+    for (lines, stop) in [
+        ("screenshot a.png\ntype x".into(), "line 2"),
+        (format!("click Pad --settle 0\nkey k --settle 0\nclick {point}"), "line 3"),
+    ] {
+        pause_by_key(&host);
+        let batch = parked(&desk, &["batch", &desk.write("work/batch", lines)]);
+        host.human.click(replace);
+        probe.expect("click", "Replace");
+        host.resume();
+        let outcome = Outcome::from(batch);
+        assert!(outcome.status == 5 && outcome.stderr.contains(stop), "{outcome:?}");
+    }
 }
 
 #[test]

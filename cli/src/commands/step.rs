@@ -31,7 +31,7 @@ pub struct Prepared {
 
 impl From<Action> for Prepared {
     fn from(action: Action) -> Self {
-        Self { action, options: Options::default(), picture: None }
+        Self { action, options: Options { scripted: true, ..Options::default() }, picture: None }
     }
 }
 
@@ -41,6 +41,8 @@ impl Prepared {
         let mut picture = screenshot.map(Destination::new).transpose()?;
         let options = Options {
             timeout: None,
+            // No command chooses its next step by what it has seen.
+            scripted: true,
             settle,
             tree: (ui || changes).then(|| TreeQuery { changed: changes, ..TreeQuery::default() }),
             picture: picture.as_ref().map(|to| PictureQuery { format: Some(to.format()), ..PictureQuery::default() }),

@@ -1,20 +1,17 @@
 //! The human's clipboard, lent to one app for one paste.
 
 use std::{
-    io::Read,
     os::fd::OwnedFd,
-    sync::{Arc, OnceLock},
-    thread,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use agentcomp_protocol::wire::bulk::MAX_TEXT;
 use smithay::{
     reexports::wayland_server::{Client, Resource},
     wayland::selection::data_device::{clear_data_device_selection, set_data_device_selection},
 };
 
-use super::{Contents, Peer, selection::Offer};
+use super::{Contents, Peer, Transfer, selection::Offer, transfer};
 use crate::Desktop;
 
 /// How long an app has to ask for the data once it has read the keystroke, and how long at most.
@@ -23,9 +20,6 @@ const LONGEST: Duration = Duration::from_secs(4);
 
 /// Each type is read a few times at most. The host's side must not be flooded.
 const MAX_READS: u32 = 64;
-
-/// Data that an app may be still writing.
-pub type Transfer = Arc<OnceLock<Vec<u8>>>;
 
 pub struct Loan {
     number: u64,
@@ -37,20 +31,6 @@ pub struct Loan {
     until: Instant,
     /// The text that the session's clipboard had before.
     displaced: Transfer,
-}
-
-/// Reads a pipe to its end on another thread. Too much reads as nothing.
-pub fn transfer(pipe: std::io::PipeReader) -> Transfer {
-    let (transfer, mut bytes) = (Transfer::default(), vec![]);
-    let shared = transfer.clone();
-    let read = move || {
-        let is_whole = pipe.take(MAX_TEXT + 1).read_to_end(&mut bytes).is_ok_and(|length| length as u64 <= MAX_TEXT);
-        shared.get_or_init(|| if is_whole { bytes } else { vec![] });
-    };
-    if thread::Builder::new().spawn(read).is_err() {
-        transfer.get_or_init(Vec::new);
-    }
-    transfer
 }
 
 impl Loan {
@@ -68,7 +48,7 @@ impl Desktop {
         let Some(app) = self.scene.focus().and_then(|focus| focus.surface.client()) else { return };
         let displaced = match (self.clipboard.loan.take(), self.clipboard_contents()) {
             (Some(earlier), _) => earlier.displaced,
-            (None, Ok(Contents::Ours(text))) => Arc::new(text.as_bytes().to_vec().into()),
+            (None, Ok(Contents::Ours(text))) => Arc::new(Ok(text.as_bytes().to_vec()).into()),
             (None, Ok(Contents::Coming(pipe))) => transfer(pipe),
             (None, Err(_)) => Transfer::default(),
         };
@@ -101,7 +81,7 @@ impl Desktop {
     pub(crate) fn end_loan(&mut self) {
         let Some(loan) = self.clipboard.loan.take() else { return };
         self.clipboard.types.clear();
-        match loan.displaced.get().filter(|bytes| !bytes.is_empty()) {
+        match loan.displaced.get().and_then(|read| read.as_ref().ok()).filter(|bytes| !bytes.is_empty()) {
             Some(bytes) => self.offer_text(&String::from_utf8_lossy(bytes)),
             None => clear_data_device_selection(&self.display, self.devices.seat()),
         }

@@ -10,8 +10,9 @@ mod shell;
 mod subsurface;
 mod surface;
 mod text_input;
+mod transfer;
 
-pub use loan::{Transfer, transfer};
 pub use peer::Peer;
 pub use selection::{Clipboard, Contents};
 pub use text_input::TextInputs;
+pub use transfer::{OWNER_PATIENCE, Transfer, read_all, transfer};

@@ -13,6 +13,13 @@ const AFTER_MOTION: Duration = Duration::from_millis(300);
 /// How long after either the human still counts as using the window.
 const IN_USE: Duration = Duration::from_secs(15);
 
+/// What a controller may take for granted.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Knowledge {
+    Focus,
+    Points,
+}
+
 #[derive(Default)]
 pub struct Activity {
     /// Keys, buttons and turns of the wheel that have reached the apps.
@@ -20,7 +27,7 @@ pub struct Activity {
     /// That count when the pause began, when a reply last reported it, and as each controller knows it.
     before_pause: Option<u64>,
     reported: u64,
-    known: HashMap<ClientId, u64>,
+    known: HashMap<(ClientId, Knowledge), u64>,
     busy_until: Option<Instant>,
     last_input: Option<Instant>,
     pub last_actor: Option<&'static str>,
@@ -65,16 +72,21 @@ impl Activity {
 
     /// Whether the human has used the apps behind this controller's back. A new one is taken to
     /// know all that it could have seen, which is nothing of a pause.
-    pub fn has_overtaken(&mut self, controller: &ClientId) -> bool {
-        *self.known.entry(controller.clone()).or_insert(self.before_pause.unwrap_or(self.presses)) != self.presses
+    pub fn has_overtaken(&mut self, controller: &ClientId, knowledge: Knowledge) -> bool {
+        let at_first = self.before_pause.unwrap_or(self.presses);
+        for knowledge in [Knowledge::Focus, Knowledge::Points] {
+            self.known.entry((controller.clone(), knowledge)).or_insert(at_first);
+        }
+        self.known.get(&(controller.clone(), knowledge)) != Some(&self.presses)
     }
 
-    pub fn catch_up(&mut self, controller: &ClientId) {
-        self.known.insert(controller.clone(), self.presses);
+    /// To know the points is to have looked, and so to know the focus too.
+    pub fn catch_up(&mut self, controller: &ClientId, knowledge: Knowledge) {
+        self.known.extend([Knowledge::Focus, knowledge].map(|known| ((controller.clone(), known), self.presses)));
     }
 
     pub fn forget(&mut self, controller: &ClientId) {
-        self.known.remove(controller);
+        self.known.retain(|(other, _), _| other != controller);
     }
 
     /// Whether there is something that no reply has reported. What is done in a pause waits for its end.

@@ -28,13 +28,19 @@ struct Pause {
     since: Time,
     /// The display that the human paused from.
     host: PathBuf,
+    /// Whether it has been asked for more than once.
+    repeated: bool,
     card_dismissed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Event {
-    Pause { host: PathBuf },
+    Pause {
+        host: PathBuf,
+    },
     Resume,
+    /// Takes back a pause that could show no strip, unless anything has changed since it made this latch.
+    Withdraw(Box<Latch>),
     Quiet(bool),
     ToggleQuiet,
     DismissCard,
@@ -77,9 +83,14 @@ pub enum Mode {
 impl Latch {
     pub fn apply(&mut self, event: Event, now: Time) {
         match (event, &mut self.pause) {
-            (Event::Pause { host }, Some(pause)) => pause.host = host,
-            (Event::Pause { host }, None) => self.pause = Some(Pause { since: now, host, card_dismissed: false }),
+            (Event::Pause { host }, Some(pause)) => (pause.host, pause.repeated) = (host, true),
+            (Event::Pause { host }, None) => {
+                self.pause = Some(Pause { since: now, host, repeated: false, card_dismissed: false })
+            }
             (Event::Resume, _) => (self.paused_before, self.pause) = (self.paused_for(now), None),
+            (Event::Withdraw(made), pause) => {
+                drop(pause.take_if(|pause| !pause.repeated && made.pause.as_ref() == Some(pause)))
+            }
             (Event::Quiet(on), _) => self.quiet_since = on.then_some(now),
             (Event::ToggleQuiet, _) => self.quiet_since = (!self.is_quiet(now)).then_some(now),
             (Event::DismissCard, pause) => pause.iter_mut().for_each(|pause| pause.card_dismissed = true),
@@ -202,6 +213,21 @@ pub(super) mod tests {
                 prop_assert!(!notice.card || (notice.mode == Mode::Waiting && !notice.quiet && !dismissed));
             }
         }
+    }
+
+    #[test]
+    fn a_pause_that_failed_takes_back_only_itself() {
+        let withdrawn = |before: &[Event], after: &[Event]| {
+            let mut latch = Latch::default();
+            before.iter().chain([&pause()]).for_each(|event| latch.apply(event.clone(), START));
+            let withdraw = Event::Withdraw(Box::new(latch.clone()));
+            after.iter().chain([&withdraw]).for_each(|event| latch.apply(event.clone(), START + WAITING));
+            !latch.is_paused()
+        };
+        assert!(withdrawn(&[], &[]));
+        assert!(
+            !withdrawn(&[pause()], &[]) && !withdrawn(&[], &[pause()]) && !withdrawn(&[], &[Event::Resume, pause()])
+        );
     }
 
     #[test]

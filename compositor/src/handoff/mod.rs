@@ -16,6 +16,7 @@ use smithay::reexports::wayland_server::backend::ClientId;
 
 use self::{activity::Activity, drive::Line, store::Posted};
 pub use self::{
+    activity::Knowledge,
     latch::{Event, LONGEST_PARK, Latch, Mode, Note, Notice, Time},
     store::{Store, drain, now},
 };
@@ -27,7 +28,8 @@ pub struct Handoff {
     latch: Latch,
     /// What all sessions have posted, while there is a pause and a window to show it in.
     notes: Vec<Note>,
-    is_watching: bool,
+    /// `None` until that is needed, and then whether the kernel allowed it.
+    is_watching: Option<bool>,
     /// Our note's name in the store, and what it says there.
     key: String,
     posted: (Note, Option<Posted>),
@@ -73,7 +75,7 @@ impl Handoff {
             store: Store::new().ok(),
             latch: Latch::default(),
             notes: vec![],
-            is_watching: false,
+            is_watching: None,
             key: token()?,
             posted: Default::default(),
             drive: None,
@@ -98,9 +100,14 @@ impl Handoff {
 
     /// The first call returns an fd that is readable when it is time for [`Handoff::survey`].
     pub fn watch(&mut self) -> Option<OwnedFd> {
-        let fd = self.store.as_ref().filter(|_| !self.is_watching)?.watch().ok()?;
-        self.is_watching = true;
-        Some(fd)
+        let fd = self.store.as_ref().filter(|_| self.is_watching.is_none())?.watch().ok();
+        self.is_watching = Some(fd.is_some());
+        fd
+    }
+
+    /// A user has only so many watches, 128 by default.
+    pub fn lacks_watch(&self) -> bool {
+        self.is_watching == Some(false)
     }
 
     pub fn survey(&mut self) {

@@ -37,14 +37,19 @@ impl Store {
         Ok(Self(agentcomp_sandbox::home::state_folder().map_err(crate::sandbox_error)?.join("latch")))
     }
 
-    /// A file that has been damaged holds agents, until the human has paused and resumed.
+    /// A file that is damaged or cannot be read just now holds agents. A pause and a resume mend it.
     pub fn read(&self) -> Latch {
-        let Ok(bytes) = fs::read(self.0.join(LATCH)) else { return Latch::default() };
-        serde_json::from_slice(&bytes).unwrap_or_else(|_| {
-            let mut latch = Latch::default();
-            latch.apply(Event::Pause { host: PathBuf::new() }, now());
-            latch
-        })
+        use io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+        match fs::read(self.0.join(LATCH)).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
+            Ok(latch) => latch,
+            // A folder that is closed to this user has no pause of theirs.
+            Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied) => Latch::default(),
+            Err(_) => {
+                let mut latch = Latch::default();
+                latch.apply(Event::Pause { host: PathBuf::new() }, now());
+                latch
+            }
+        }
     }
 
     /// Keeps others from changing the latch until the result is dropped.
@@ -54,13 +59,12 @@ impl Store {
         folder.lock().map(|()| folder)
     }
 
-    /// Returns the latch as it was before.
+    /// Returns the latch as it is then.
     pub fn apply(&self, event: Event) -> Result<Latch> {
         let change = || {
-            let (_lock, before) = (self.lock()?, self.read());
-            let mut latch = before.clone();
+            let (_lock, mut latch) = (self.lock()?, self.read());
             latch.apply(event, now());
-            self.replace(LATCH, &latch).map(|_| before)
+            self.replace(LATCH, &latch).map(|_| latch)
         };
         change().map_err(Error::cannot(format_args!("write the pause latch in {}", self.0.display())))
     }

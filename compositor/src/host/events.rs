@@ -287,7 +287,7 @@ hear!(wl_data_source::WlDataSource, Vec<(String, Transfer)>, |_, source, copies,
     Said::Send { mime_type, fd } => {
         if let Some((_, copy)) = copies.iter().find(|(kind, _)| *kind == mime_type).cloned() {
             let _ = rustix::fs::fcntl_setfl(&fd, rustix::fs::OFlags::empty());
-            let _ = thread::Builder::new().spawn(move || File::from(fd).write_all(copy.wait()));
+            let _ = thread::Builder::new().spawn(move || File::from(fd).write_all(copy.wait().as_deref().unwrap_or_default()));
         }
     }
     Said::Cancelled => source.destroy(),

@@ -19,7 +19,7 @@ use super::{
 use crate::{Desktop, handoff::Handoff, seat::Input};
 
 /// How long the human waits for an agent to let go of what it keeps held.
-pub const LONGEST_GESTURE: Duration = Duration::from_secs(1);
+pub const LONGEST_HOLD: Duration = Duration::from_secs(1);
 
 /// The width of the footer's right end, which resizes the window. The rest of it moves the window.
 const GRIP: f64 = 26.0;
@@ -82,7 +82,7 @@ impl Hands {
 
     /// When an agent that keeps something held has to give way.
     pub fn patience(&self) -> Option<Instant> {
-        self.waiting_since.map(|since| since + LONGEST_GESTURE)
+        self.waiting_since.map(|since| since + LONGEST_HOLD)
     }
 }
 

@@ -62,8 +62,11 @@ impl Keys {
     pub fn key(&mut self, code: u32, down: bool) -> (Option<Shortcut>, Vec<Input>) {
         let Some((_, state)) = &mut self.layout else { return (None, vec![]) };
         if !down {
-            // A modifier that is tapped alone means something to some apps.
-            let mut inputs = if self.held_back == [code] && self.down.is_empty() { self.prelude() } else { vec![] };
+            // A modifier that is tapped alone means something to some apps. Super only seems to be, when
+            // the host has taken the other key for itself.
+            let is_super = matches!(state.key_get_one_sym(code.into()), Keysym::Super_L | Keysym::Super_R);
+            let mut inputs =
+                if self.held_back == [code] && self.down.is_empty() && !is_super { self.prelude() } else { vec![] };
             if self.held_back.contains(&code) {
                 self.held_back.clear();
             }

@@ -1,10 +1,6 @@
 //! The process that shows the strip on the host's screen for as long as a pause lasts.
 
-use std::{
-    fs::File,
-    path::{Path, PathBuf},
-    thread,
-};
+use std::{fs::File, path::Path};
 
 use agentcomp_protocol::{Error, Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -26,47 +22,12 @@ use super::{
 };
 use crate::{
     detach,
-    handoff::{self, Event, Notice, Store},
+    handoff::{self, Notice, Store},
     paint::Fonts,
 };
 
 /// The first argument that makes our binary run [`be_strip`].
 pub const STRIP_COMMAND: &str = "__strip";
-
-/// Sets the latch, and returns once the display shows a way to resume. If it cannot, nothing is paused.
-pub fn pause(host: &Path) -> Result<()> {
-    let store = Store::new()?;
-    Link::connect(host)?;
-    let before = store.apply(Event::Pause { host: host.into() })?;
-    let shown = detach::start(&[STRIP_COMMAND.as_ref(), host.as_ref()]).and_then(detach::verdict);
-    if shown.is_err() {
-        store.apply(before.host().map_or(Event::Resume, |host| Event::Pause { host: host.clone() }))?;
-    }
-    shown
-}
-
-/// `None` toggles. Returns whether the strip is quiet now.
-pub fn quiet(on: Option<bool>) -> Result<bool> {
-    let store = Store::new()?;
-    store.apply(on.map_or(Event::ToggleQuiet, Event::Quiet))?;
-    Ok(store.read().is_quiet(handoff::now()))
-}
-
-/// The displays that sessions have their windows on.
-pub fn attached_hosts() -> Vec<PathBuf> {
-    Store::new().iter().flat_map(Store::notes).filter_map(|note| note.host).collect()
-}
-
-/// Starts the process unless it runs, and does not wait for it.
-pub fn keep_strip(host: &Path) {
-    let is_missing = Store::new().is_ok_and(|store| matches!(store.claim_strip(host), Ok(Some(_))));
-    if is_missing
-        && host.exists()
-        && let Ok(mut child) = detach::start(&[STRIP_COMMAND.as_ref(), host.as_ref()])
-    {
-        let _ = thread::Builder::new().spawn(move || child.wait());
-    }
-}
 
 pub fn be_strip(host: &Path) -> Result<()> {
     let overlay = Overlay::start(host);
@@ -126,7 +87,7 @@ impl Overlay {
             self.present()?;
             let mut fds = vec![PollFd::new(&self.link.connection, PollFlags::IN)];
             fds.extend(watch.iter().map(|watch| PollFd::new(watch, PollFlags::IN)));
-            let _ = poll(&mut fds, Some(&Timespec { tv_sec: 0, tv_nsec: 500_000_000 }));
+            let _ = poll(&mut fds, Some(&Timespec { tv_sec: 1, tv_nsec: 0 }));
             watch.iter().for_each(handoff::drain);
             self.link.read()?;
         }

@@ -3,6 +3,7 @@
 //! Positions here are logical, as apps count them. [`Screen`] turns them into session pixels.
 
 mod frames;
+mod newcomers;
 mod output;
 mod panels;
 mod placement;
@@ -41,8 +42,7 @@ pub struct Scene {
     popups: Vec<Popup>,
     /// The window that was opened, clicked or focused last.
     chosen: Option<WindowId>,
-    /// The programs, by their session id, whose new windows open behind the others.
-    shy: Vec<i32>,
+    pub newcomers: newcomers::Newcomers,
     last_id: u32,
     /// What [`Scene::arrange`] made of the above, bottom to top.
     layout: Vec<Placed>,
@@ -97,7 +97,7 @@ impl Scene {
             windows: vec![],
             popups: vec![],
             chosen: None,
-            shy: vec![],
+            newcomers: Default::default(),
             last_id: 0,
             layout: vec![],
             arranged: true,

@@ -58,18 +58,12 @@ impl Scene {
                 toplevel.send_configure();
             }
             let process = window.client().and_then(|client| Peer::of(&client).process);
-            if process.is_some_and(|process| self.shy.contains(&process.inner_session)) {
+            if window.parent().is_none() && self.newcomers.holds_back(process.map(|process| process.inner_session)) {
                 self.windows[..=index].rotate_right(1);
             } else {
                 self.raise(WindowId(self.last_id));
             }
         }
-    }
-
-    /// Says whether the new windows of a program leave the focus where it is.
-    pub fn open_behind(&mut self, session: i32, behind: bool) {
-        self.shy.retain(|&other| other != session);
-        self.shy.extend(behind.then_some(session));
     }
 
     fn is_main(&self, window: &Window) -> bool {

@@ -196,7 +196,7 @@ impl Step {
             self.set_progress(Progress::Part { done, all, unit: "characters" });
             (rest, last_was_commit) = (&rest[length..], Some(commits));
         }
-        self.set_progress(Progress::Done);
+
         Ok(())
     }
 }

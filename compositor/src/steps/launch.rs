@@ -2,6 +2,7 @@
 
 use std::{
     os::fd::OwnedFd,
+    rc::Rc,
     time::{Duration, Instant},
 };
 
@@ -43,21 +44,17 @@ impl Step {
         let app = self.first_window(id, &old).await?;
         let mut reply = if twin.is_some() { Reply::default() } else { self.conclude(app, before).await? };
         reply.outcome = None;
-        if self.handoff.borrow_mut().check_latch() {
-            // The other windows that came and went are the human's business.
-            (reply.opened, reply.closed) = (vec![], vec![]);
-        }
         reply.apps.extend(self.apps.borrow().program(id).map(Program::describe));
         Ok(reply)
     }
 
     /// Waits for a window of the program that is not one of `old`, and returns its app.
     async fn first_window(&self, id: u32, old: &[WindowId]) -> Result<Option<Client>> {
+        let waiting = Rc::new(());
         let window = || {
-            let (apps, is_in_use, mut desktop) = (self.apps.borrow(), self.is_in_use(), self.desktop());
-            // What the human is typing must not land in a window that an agent has just opened.
+            let (apps, mut desktop) = (self.apps.borrow(), self.desktop());
             if let Some(session) = apps.program(id).and_then(|app| app.pid) {
-                desktop.scene.open_behind(session, is_in_use);
+                desktop.scene.newcomers.add(session, &waiting);
             }
             // A program that is still running draws its own windows, not another app's process.
             let is_anothers = |client: &Client| {
@@ -78,13 +75,7 @@ impl Step {
         let may_hand_over = !old.is_empty() && is(|app| app.status == AppStatus::Exited { status: 0 });
         let aftermath = deadline.min(Instant::now() + AFTERMATH);
         self.holds(aftermath, || window().is_some() || (!may_hand_over && is(|app| !app.printing))).await;
-        let app = window();
-        self.apps
-            .borrow()
-            .program(id)
-            .and_then(|app| app.pid)
-            .inspect(|&pid| self.desktop().scene.open_behind(pid, false));
-        app.map(Some).ok_or_else(|| self.no_window(id))
+        window().map(Some).ok_or_else(|| self.no_window(id))
     }
 
     fn no_window(&self, id: u32) -> Error {

@@ -12,6 +12,7 @@ use crate::{
     Desktop,
     access::{self, Outline, Scope, roles},
     capture::Shot,
+    handoff::Knowledge,
 };
 
 impl Step {
@@ -21,7 +22,9 @@ impl Step {
         }
         let has_acted = reply.outcome.is_some();
         let attempt = async || {
-            self.handoff.borrow_mut().human.catch_up(&self.controller);
+            if !self.options.scripted {
+                self.handoff.borrow_mut().human.catch_up(&self.controller, Knowledge::Points);
+            }
             let (mut tree, mut picture) = (None, None);
             if let Some(query) = &self.options.tree {
                 tree = Some(match self.tree(query).await {

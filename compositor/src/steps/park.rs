@@ -16,12 +16,15 @@ use agentcomp_protocol::{
 
 use super::Step;
 use crate::{
-    handoff::{self, LONGEST_PARK, Time},
+    handoff::{self, Knowledge, LONGEST_PARK, Time},
     host,
 };
 
 /// How often a parked step looks at the wall clock, which may jump.
 const GLANCE: Duration = Duration::from_secs(1);
+
+/// A drag waits for its app at each point, and an app that hangs must not lock the human out.
+const LONGEST_GESTURE: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Progress {
@@ -34,10 +37,20 @@ pub enum Progress {
     Part { done: usize, all: usize, unit: &'static str },
     /// The same, in a long hold of a key or a button.
     Holding,
-    /// It is inside a click, a drag or a chord. It is not parked, and the human's input waits.
-    Gesture,
+    /// It is inside a click, a drag or a chord. Until this time it is not parked, and the human's input waits.
+    Gesture(Instant),
     /// All of its input has gone out. It is not parked.
     Done,
+}
+
+impl Progress {
+    pub fn gesture() -> Self {
+        Self::Gesture(Instant::now() + LONGEST_GESTURE)
+    }
+
+    pub fn gesture_end(self) -> Option<Instant> {
+        if let Self::Gesture(end) = self { Some(end).filter(|&end| Instant::now() < end) } else { None }
+    }
 }
 
 /// What a step needs the human to have left to it.
@@ -50,23 +63,25 @@ pub enum Need {
     /// It acts on what it finds by name, and so leaves the focus where the agent expects it.
     Aim,
     /// It acts on a point or on whatever has the focus, which the human may have changed.
-    Trust,
+    Trust(Knowledge),
 }
 
 impl Need {
     pub fn of(action: &Action) -> Self {
         let by = |narrowing: &Narrowing, targets: &[&String], named| {
             let is_point = |target: &&String| matches!(narrowing.target(target), Target::Point(..));
-            if targets.is_empty() || targets.iter().any(is_point) { Self::Trust } else { named }
+            if targets.is_empty() || targets.iter().any(is_point) { Self::Trust(Knowledge::Points) } else { named }
         };
         match action {
             Action::Click(click) => by(&click.narrowing, &[&click.target], Self::Aim),
             Action::Move(to) => by(&to.narrowing, &[&to.target], Self::Seat),
             Action::Drag(drag) => by(&drag.narrowing, &[&drag.from, &drag.to], Self::Seat),
             Action::Scroll(scroll) => by(&scroll.narrowing, scroll.at.as_ref().as_slice(), Self::Seat),
-            Action::Type { .. } | Action::Key(_) | Action::Close { window: None } => Self::Trust,
-            Action::Fill(_) | Action::Select(_) | Action::Focus { .. } => Self::Aim,
-            Action::Close { .. } | Action::Resize { .. } | Action::ClipboardSet { .. } => Self::Seat,
+            Action::Type { .. } | Action::Key(_) | Action::Close { window: None } => Self::Trust(Knowledge::Focus),
+            Action::Fill(_) | Action::Select(_) => Self::Aim,
+            Action::Focus { .. } | Action::Close { .. } | Action::Resize { .. } | Action::ClipboardSet { .. } => {
+                Self::Seat
+            }
             _ => Self::Sight,
         }
     }
@@ -84,7 +99,7 @@ impl Drop for Parked<'_> {
 
 impl Step {
     pub(super) fn set_progress(&self, progress: Progress) {
-        if self.progress.replace(progress) == Progress::Gesture {
+        if self.progress.replace(progress).gesture_end().is_some() {
             self.waker.ping();
         }
     }
@@ -95,10 +110,13 @@ impl Step {
         let mut work = Box::pin(attempt());
         loop {
             self.park(need).await?;
-            let is_overtaken = self.handoff.borrow_mut().human.has_overtaken(&self.controller);
+            let relied_on = if let Need::Trust(knowledge) = need { knowledge } else { Knowledge::Focus };
+            let is_overtaken = self.handoff.borrow_mut().human.has_overtaken(&self.controller, relied_on);
             match (self.progress.get(), is_overtaken) {
-                (Progress::Fresh, true) if need == Need::Trust => return Err(self.overtaken()),
-                (Progress::Part { .. } | Progress::Holding, true) => return Err(self.overtaken()),
+                (Progress::Fresh, true) if matches!(need, Need::Trust(_)) => return Err(self.overtaken()),
+                (Progress::Part { .. } | Progress::Holding | Progress::Gesture(_), true) => {
+                    return Err(self.overtaken());
+                }
                 (Progress::Fresh, _) | (Progress::Begun, true) => {
                     self.progress.set(Progress::Fresh);
                     work = Box::pin(attempt());
@@ -106,7 +124,7 @@ impl Step {
                 _ => self.take_seat()?,
             }
             if need == Need::Aim {
-                self.handoff.borrow_mut().human.catch_up(&self.controller);
+                self.handoff.borrow_mut().human.catch_up(&self.controller, Knowledge::Focus);
             }
             let run =
                 poll_fn(
@@ -120,7 +138,7 @@ impl Step {
 
     fn must_park(&self, need: Need) -> bool {
         let mut handoff = self.handoff.borrow_mut();
-        if matches!(self.progress.get(), Progress::Gesture | Progress::Done) {
+        if self.progress.get() == Progress::Done || self.progress.get().gesture_end().is_some() {
             return false;
         }
         let is_paused = handoff.check_latch();
@@ -133,7 +151,7 @@ impl Step {
     pub(super) async fn park(&self, need: Need) -> Result<()> {
         let must_park = self.must_park(need);
         // This is when a new controller is first seen.
-        self.handoff.borrow_mut().human.has_overtaken(&self.controller);
+        self.handoff.borrow_mut().human.has_overtaken(&self.controller, Knowledge::Focus);
         if !must_park {
             return Ok(());
         }
@@ -168,7 +186,7 @@ impl Step {
     fn how_far(&self, need: Need) -> String {
         match self.progress.get() {
             Progress::Part { done, all, unit } => format!("{done} of {all} {unit} were sent"),
-            Progress::Holding => "the hold was cut short".into(),
+            Progress::Holding | Progress::Gesture(_) => "the press was cut short".into(),
             Progress::Begun => "the action was not finished".into(),
             _ if need == Need::Sight => "this call waited in vain".into(),
             _ => "nothing was done".into(),
@@ -177,10 +195,10 @@ impl Step {
 
     fn overtaken(&self) -> Error {
         let human = &mut self.handoff.borrow_mut().human;
-        human.catch_up(&self.controller);
+        human.catch_up(&self.controller, Knowledge::Points);
         human.take_news();
         let next = "the focus and the picture may have changed, so look before you go on";
-        ErrorKind::Held.error(format!("the human used the apps meanwhile, and {}; {next}", self.how_far(Need::Trust)))
+        ErrorKind::Held.error(format!("the human used the apps meanwhile, and {}; {next}", self.how_far(Need::Seat)))
     }
 
     /// Gives the pointer and the keyboard back to the agent, as it left them.
@@ -192,10 +210,10 @@ impl Step {
     /// Keeps what the step has pressed down for this long. A short hold is a part of its click or
     /// chord. A long one gives way, and the time that it is parked does not count.
     pub(super) async fn keep_down(&self, time: Duration) {
-        if time > host::LONGEST_GESTURE {
+        if time > host::LONGEST_HOLD {
             self.watch_latch();
         }
-        self.set_progress(if time > host::LONGEST_GESTURE { Progress::Holding } else { Progress::Gesture });
+        self.set_progress(if time > host::LONGEST_HOLD { Progress::Holding } else { Progress::gesture() });
         let (start, parked) = (Instant::now(), self.parked.get());
         let end = || start + time + (self.parked.get() - parked);
         while Instant::now() < end() {

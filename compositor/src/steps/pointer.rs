@@ -99,7 +99,7 @@ impl Step {
             self.fresh_point(&aimed, aimed.found.as_ref(), click.button).await?
         };
         let before = self.before();
-        self.set_progress(Progress::Gesture);
+        self.set_progress(Progress::gesture());
         let app = if click.stroke.up { self.carry(point).await? } else { self.point_at(point)? };
         self.hold_chord(&modifiers)?;
         if !click.stroke.up {
@@ -150,7 +150,7 @@ impl Step {
         if self.desktop().devices.pointer_focus().is_none() {
             bail!(Covered, "an open menu has the pointer; close it with `key Escape`");
         }
-        self.set_progress(Progress::Gesture);
+        self.set_progress(Progress::gesture());
         self.hold_chord(&modifiers)?;
         self.turn_wheel(&app, scroll.direction, scroll.notches).await?;
         self.desktop().release_held(None);
@@ -197,7 +197,7 @@ impl Step {
         }
         let start = self.fresh_point(&from, from.found.as_ref(), drag.button).await?;
         let (before, source) = (self.before(), self.point_at(start)?);
-        self.set_progress(Progress::Gesture);
+        self.set_progress(Progress::gesture());
         self.hold_chord(&modifiers)?;
         self.desktop().devices.drag = seat::Drag::None;
         self.desktop().set(button, true);

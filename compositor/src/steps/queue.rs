@@ -4,7 +4,7 @@ use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
     rc::Rc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use agentcomp_protocol::{Result, bail};
@@ -28,9 +28,9 @@ impl Queue {
         self.turns.get()
     }
 
-    /// Whether an agent is inside a click, a drag or a chord.
-    pub fn is_in_gesture(&self) -> bool {
-        self.steps.borrow().front().is_some_and(|progress| progress.get() == Progress::Gesture)
+    /// If an agent is inside a click, a drag or a chord: until when it may stay so.
+    pub fn gesture_end(&self) -> Option<Instant> {
+        self.steps.borrow().front()?.get().gesture_end()
     }
 }
 

@@ -109,7 +109,8 @@ impl Step {
             self.check_for_crash(&before).await?;
         }
 
-        let after = self.window_names();
+        // The windows that come and go in a pause are the human's business.
+        let after = if self.handoff.borrow_mut().check_latch() { before.windows.clone() } else { self.window_names() };
         let missing = |these: &[WindowName], from: &[WindowName]| {
             these.iter().filter(|window| from.iter().all(|other| other.id != window.id)).cloned().collect()
         };

@@ -51,6 +51,9 @@ pub fn send(step: &Step, Request { verb, options }: Request) -> Result<()> {
     if let Some(settle) = options.settle {
         step.set_settle(milliseconds(settle));
     }
+    if options.scripted {
+        step.set_scripted();
+    }
     if let Some(query) = &options.tree {
         add_tree(step, query)?;
     }

@@ -1,0 +1,47 @@
+//! Pausing and quietening from outside of any window.
+
+use std::{
+    path::{Path, PathBuf},
+    thread,
+};
+
+use agentcomp_protocol::Result;
+
+use super::{link::Link, overlay::STRIP_COMMAND};
+use crate::{
+    detach,
+    handoff::{self, Event, Store},
+};
+
+/// Sets the latch, and returns once the display shows a way to resume. If it cannot, nothing is paused.
+pub fn pause(host: &Path) -> Result<()> {
+    let store = Store::new()?;
+    Link::connect(host)?;
+    let made = store.apply(Event::Pause { host: host.into() })?;
+    let shown = detach::start(&[STRIP_COMMAND.as_ref(), host.as_ref()]).and_then(detach::verdict);
+    if shown.is_err() {
+        store.apply(Event::Withdraw(made.into()))?;
+    }
+    shown
+}
+
+/// `None` toggles. Returns whether the strip is quiet now.
+pub fn quiet(on: Option<bool>) -> Result<bool> {
+    Ok(Store::new()?.apply(on.map_or(Event::ToggleQuiet, Event::Quiet))?.is_quiet(handoff::now()))
+}
+
+/// The displays that sessions have their windows on.
+pub fn attached_hosts() -> Vec<PathBuf> {
+    Store::new().iter().flat_map(Store::notes).filter_map(|note| note.host).collect()
+}
+
+/// Starts the process unless it runs, and does not wait for it.
+pub fn keep_strip(host: &Path) {
+    let is_missing = Store::new().is_ok_and(|store| matches!(store.claim_strip(host), Ok(Some(_))));
+    if is_missing
+        && host.exists()
+        && let Ok(mut child) = detach::start(&[STRIP_COMMAND.as_ref(), host.as_ref()])
+    {
+        let _ = thread::Builder::new().spawn(move || child.wait());
+    }
+}
