@@ -48,6 +48,12 @@ pub fn discreet(mut error: clap::Error) -> clap::Error {
         error.insert(ContextKind::InvalidArg, ContextValue::String("…".into()));
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![advice.into()]));
     }
+    if error.get(ContextKind::InvalidSubcommand).is_some_and(|name| name.to_string() == "resume") {
+        return clap::Error::raw(
+            ErrorKind::InvalidSubcommand,
+            "only the human resumes, with the button on the green strip\n",
+        );
+    }
     error
 }
 

@@ -30,6 +30,8 @@ pub struct Client {
     connection: Connection,
     queue: EventQueue<Events>,
     events: Events,
+    /// Called when a step begins to wait for a pause to end.
+    pub on_parking: fn(),
 }
 
 #[derive(Default)]
@@ -54,7 +56,7 @@ impl Client {
         let connection = Connection::from_socket(stream).map_err(Error::cannot("connect to the session"))?;
         let queue = connection.new_event_queue();
         connection.display().get_registry(&queue.handle(), ());
-        Ok(Self { name: name.into(), pid: peer.pid, connection, queue, events: Events::default() })
+        Ok(Self { name: name.into(), pid: peer.pid, connection, queue, events: Events::default(), on_parking: || {} })
     }
 
     /// The session process.
@@ -81,6 +83,7 @@ impl Client {
             loop {
                 self.receive()?;
                 self.events.inbox.news.drain(..).try_for_each(&mut hear)?;
+                std::mem::take(&mut self.events.inbox.parked).then(self.on_parking);
                 if let Some(end) = self.events.inbox.end.take() {
                     return end.map(|()| std::mem::take(&mut self.events.inbox.reply));
                 }

@@ -523,6 +523,10 @@
       <arg name="seconds" type="uint" summary="how long it has been open"/>
     </event>
 
+    <event name="parked">
+      <description summary="the step has begun to wait for a pause to end"/>
+    </event>
+
     <event name="human_acted">
       <description summary="the human has used the apps since a step last said so"/>
     </event>

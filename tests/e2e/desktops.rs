@@ -53,7 +53,7 @@ fn elsewhere_the_window_and_the_strip_are_ordinary_windows() {
         Picture::read(&desk.path("work/host.png")).extent_of(colour).filter(|extent| extent[2..] == size)
     };
     assert!(desk.ok(&["attach"]).contains("as an ordinary window"));
-    poll("window", || shown(ORANGE, [806, 629]));
+    poll("window", || shown(ORANGE, [806, 707]));
     assert!(desk.fails(&["jump"], 1, "failed").contains("yourself"));
     desk.ok(&["detach"]);
     desk.ok(&["pause"]);

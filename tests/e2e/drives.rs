@@ -18,7 +18,9 @@ fn the_strip_is_there_for_the_human_only_and_for_just_the_drive() {
     for scale in [1, 2] {
         let desk = Desk::default();
         let host = Host::new(&desk, scale);
-        let probe = host.visit(Toolkit::Qt6);
+        // As tall as the window, so that the strip is over it.
+        let probe = desk.probe(Toolkit::Qt6, &["--attach", "--size", "1280x871"]);
+        desk.ok(&["jump"]);
         assert_eq!(host.grab().count(AMBER), 0);
         let token = desk.ok(&["drive", "begin", "Paying \u{1b}[2J the bill", "--who", "clerk"]);
         assert_eq!(host.strip(AMBER, 62), [390, 11, 620, 62]);

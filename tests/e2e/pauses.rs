@@ -4,7 +4,7 @@ use std::{fs, process::Child};
 
 use agentcomp_tests::{
     Clock, Desk, Outcome, Toolkit,
-    host::{AMBER, GREEN, Host},
+    host::{AMBER, GREEN, Host, PICTURE},
     poll,
 };
 use serde_json::json;
@@ -55,7 +55,7 @@ fn a_pause_holds_every_session_and_hides_the_humans_turn() {
         assert!(desk.fails(&arguments, 5, "held").contains("the human has paused"), "{call}");
     }
     assert_eq!(desk.ok(&["events", "--timeout", "0.05"]), "");
-    assert_eq!(desk.run(&["resume"]).status, 2);
+    assert!(desk.fails(&["resume"], 2, "usage").contains("only the human"));
 
     // An agent may have been started with another environment.
     let elsewhere =
@@ -146,7 +146,7 @@ fn after_the_humans_turn_names_are_found_again_and_points_are_not_trusted() {
     let probe = host.visit(Toolkit::Qt6);
     let replace = host.place_of(&desk.node("Replace"));
     let (x, y) = host.place_of(&desk.node("Press"));
-    let point = format!("{},{}", x - 60, y - 38);
+    let point = format!("{},{}", x - PICTURE.0, y - PICTURE.1);
 
     pause_by_key(&host);
     let agent = parked(&desk, &["click", &point]);

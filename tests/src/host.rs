@@ -13,7 +13,7 @@ pub const BLUE: u32 = 0x8a_c2_ff;
 
 /// The logical size of [`Host::new`]'s output, and where a default session's picture then is.
 const SIZE: (u32, u32) = (1400, 900);
-pub const PICTURE: (usize, usize) = (60, 38);
+pub const PICTURE: (usize, usize) = (60, 74);
 
 /// Sway. The desk's commands run in its session.
 pub struct Host<'a> {

@@ -70,10 +70,13 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
 
 impl Call {
     fn connect(&self) -> Result<Client> {
-        Client::connect(&self.session).map_err(|error| match error.kind {
+        let mut client = Client::connect(&self.session).map_err(|error| match error.kind {
             ErrorKind::NoSession => self.explain_absence(error),
             _ => error,
-        })
+        })?;
+        client.on_parking =
+            || crate::output::note("note: the human has paused agents, and this waits until they resume");
+        Ok(client)
     }
 
     fn request(&self, verb: Verb) -> Request {

@@ -121,7 +121,7 @@ fn deed(action: &Action, reply: &Reply) -> Option<String> {
         Action::Resize { size, .. } => format!("resized to {size}"),
         Action::ClipboardGet | Action::DriveBegin(_) => reply.text.clone()?,
         Action::DriveSay(say) => format!("said {}", quoted(&say.line)),
-        Action::DriveEnd(_) => "the drive is closed".into(),
+        Action::DriveEnd(_) => "no drive is open now".into(),
         Action::ClipboardSet { text } => format!("put {} on the clipboard", characters(text)),
         Action::Close { .. } | Action::Ui(_) | Action::Screenshot(_) | Action::Windows => return None,
     })

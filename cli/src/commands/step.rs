@@ -118,7 +118,7 @@ impl Call {
             (Action::ClipboardGet | Action::DriveBegin(_), Some(text))
                 if !self.output.json && !io::stdout().is_terminal() =>
             {
-                reply.human_acted.then(|| output::note(report::HUMAN_ACTED));
+                reply.human_acted.then(|| output::note(&format!("note: {}", report::HUMAN_ACTED)));
                 output::raw(text.as_bytes())?;
                 output::raw(if step.action == Action::ClipboardGet { b"" } else { b"\n" })?;
             }

@@ -146,6 +146,10 @@ pub fn paint_within(layers: &[Layer], area: Rect, whole: Rect, pixels: &mut [u32
 }
 
 impl Element {
+    pub fn zoomed(self, factor: f64) -> Self {
+        Self { area: self.area.scaled(factor), ..self }
+    }
+
     fn is_placed_like(&self, other: &Self) -> bool {
         let identity = |element: &Self| element.content.as_ref().map(|content| (content.surface.id(), content.source));
         self.area == other.area && identity(self) == identity(other)

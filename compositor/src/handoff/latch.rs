@@ -52,6 +52,8 @@ pub enum Event {
 pub struct Note {
     /// Its drive's line, and when that was said.
     pub line: Option<(String, Time)>,
+    /// Who drives, or asks to, if they said.
+    pub who: Option<String>,
     /// When the longest wait of its agents began.
     pub parked: Option<Time>,
     /// The display that has its window.
@@ -66,6 +68,7 @@ pub struct Notice {
     pub mode: Mode,
     /// `None` when nothing drives.
     pub line: Option<String>,
+    pub who: Option<String>,
     /// The age of the line, the pause or the wait, or what is left of a countdown.
     pub seconds: u64,
     pub quiet: bool,
@@ -124,15 +127,23 @@ impl Latch {
     /// the line of a drive that asks to begin, and when silence grants it.
     pub fn notice(&self, now: Time, notes: &[Note], question: Option<(&str, Time)>) -> Option<Notice> {
         let (said, quiet) = (notes.iter().find_map(|note| note.line.clone()), self.is_quiet(now));
+        let who = notes.iter().find(|note| note.line.is_some()).or(notes.first()).and_then(|note| note.who.clone());
         let Some(pause) = &self.pause else {
             // A question that nobody can read would be no question, so it is never quiet.
             let asking = question.map(|(line, until)| {
                 let seconds = until.saturating_sub(now).as_secs_f64().ceil() as u64;
-                Notice { mode: Mode::Asking, line: Some(line.into()), seconds, quiet: false, card: false }
+                Notice {
+                    mode: Mode::Asking,
+                    line: Some(line.into()),
+                    who: who.clone(),
+                    seconds,
+                    quiet: false,
+                    card: false,
+                }
             });
             return asking.or(said.map(|(line, at)| {
                 let seconds = now.saturating_sub(at).as_secs();
-                Notice { mode: Mode::HandsOff, line: Some(line), seconds, quiet, card: false }
+                Notice { mode: Mode::HandsOff, line: Some(line), who, seconds, quiet, card: false }
             }));
         };
         let parked = notes.iter().filter_map(|note| note.parked).min();
@@ -140,7 +151,14 @@ impl Latch {
         let (mode, age) =
             if wait >= WAITING { (Mode::Waiting, wait) } else { (Mode::Paused, now.saturating_sub(pause.since)) };
         let card = wait >= CARD && !pause.card_dismissed && !quiet;
-        Some(Notice { mode, line: said.map(|(line, _)| line), seconds: age.as_secs(), quiet, card })
+        Some(Notice {
+            mode,
+            who: who.filter(|_| said.is_some()),
+            line: said.map(|(line, _)| line),
+            seconds: age.as_secs(),
+            quiet,
+            card,
+        })
     }
 }
 

@@ -48,7 +48,7 @@ struct Drive {
 }
 
 pub struct Holder {
-    pub who: String,
+    pub who: Option<String>,
     pub controller: ClientId,
     /// Whether the drive ends with that controller's connection.
     pub tied: bool,
@@ -58,6 +58,7 @@ pub struct Holder {
 
 pub struct Question {
     pub line: String,
+    pub who: Option<String>,
     pub until: Time,
     pub answer: Option<bool>,
 }
@@ -134,7 +135,10 @@ impl Handoff {
         }
         let line = self.drive.as_ref().map(|drive| drive.line.shown().clone());
         let parked = self.parked.iter().copied().min().filter(|_| self.latch.is_paused());
-        self.post(Note { line, parked, host, watched: watched && self.latch.is_paused() });
+        let who =
+            self.drive.as_ref().map(|drive| &drive.holder.who).or(self.question.as_ref().map(|question| &question.who));
+        let who = who.cloned().flatten();
+        self.post(Note { line, who, parked, host, watched: watched && self.latch.is_paused() });
         Some(Instant::now() + self.drive.as_ref()?.time_left(&self.latch)?.max(Duration::from_secs(1)))
     }
 
@@ -158,7 +162,7 @@ impl Handoff {
     pub fn drive(&self) -> Option<agentcomp_protocol::Drive> {
         self.drive.as_ref().map(|drive| agentcomp_protocol::Drive {
             line: drive.line.shown().0.clone(),
-            who: drive.holder.who.clone(),
+            who: drive.holder.name().into(),
             pid: drive.holder.process,
             seconds: drive.began.elapsed().as_secs() as u32,
         })
@@ -181,7 +185,7 @@ impl Handoff {
                     Failed,
                     "the drive {} belongs to {}; if that is you, pass the token that `drive begin` printed as --token or AGENTCOMP_DRIVE",
                     quoted(&drive.line.shown().0),
-                    quoted(&drive.holder.who)
+                    quoted(drive.holder.name())
                 )
             }
             (Some(drive), Some(line)) => drive.line.say(line, &self.latch, now()),
@@ -209,5 +213,11 @@ impl Drive {
     /// A tied drive never lapses.
     fn time_left(&self, latch: &Latch) -> Option<Duration> {
         (!self.holder.tied && self.holder.process.is_none()).then(|| self.line.time_left(latch, now()))
+    }
+}
+
+impl Holder {
+    fn name(&self) -> &str {
+        self.who.as_deref().unwrap_or("an agent")
     }
 }

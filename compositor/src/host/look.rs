@@ -12,6 +12,8 @@ use crate::{
 pub const STRIP: Rect = Rect::new(0, 0, 620, 62);
 /// The space above the strip, and between it and its card.
 pub const GAP: i32 = 8;
+/// In a narrower window than this allows, all of it shrinks.
+pub const NARROWEST: i32 = 400;
 const CARD: Rect = Rect::new(0, STRIP.height + GAP, STRIP.width, 76);
 const QUIET_LINE: Rect = Rect::new(0, 0, STRIP.width, 4);
 const RADIUS: f64 = 14.0;
@@ -69,11 +71,12 @@ struct Painter<'a> {
     hovered: Option<Button>,
 }
 
-pub fn strip(notice: &Notice, hovered: Option<Button>, fonts: &mut Fonts, scale: f64) -> Strip {
+pub fn strip(notice: &Notice, hovered: Option<Button>, fonts: &mut Fonts, width: i32, scale: f64) -> Strip {
+    let [whole, card, line] = [STRIP, CARD, QUIET_LINE].map(|part| Rect { width, ..part });
     let (colour, title, icon) = match notice.mode {
         Mode::Asking => (
             BLUE,
-            "AN AGENT ASKS TO DRIVE",
+            "MAY I DRIVE?",
             "M 12.8 13.6 C 12.8 8.6 21.2 8.6 21.2 13.6 C 21.2 16.6 17 16.4 17 19.6 M 17 24 v 0.1",
         ),
         Mode::HandsOff => (AMBER, "HANDS OFF", "M 11.4 10.8 L 24 15.8 L 18.4 18.4 L 15.8 24 Z"),
@@ -88,10 +91,10 @@ pub fn strip(notice: &Notice, hovered: Option<Button>, fonts: &mut Fonts, scale:
         STRIP.height
     };
     let mut painter =
-        Painter { strip: Strip { image: Image::new((STRIP.width, height), scale), buttons: vec![] }, fonts, hovered };
+        Painter { strip: Strip { image: Image::new((width, height), scale), buttons: vec![] }, fonts, hovered };
     if notice.quiet {
-        painter.strip.image.fill(QUIET_LINE, colour);
-        return Strip { buttons: vec![(QUIET_LINE, Button::Expand)], ..painter.strip };
+        painter.strip.image.fill(line, colour);
+        return Strip { buttons: vec![(line, Button::Expand)], ..painter.strip };
     }
     let resume = (if notice.line.is_some() { "Resume" } else { "Allow agents" }, Button::Resume);
     let (buttons, age) = match notice.mode {
@@ -102,20 +105,25 @@ pub fn strip(notice: &Notice, hovered: Option<Button>, fonts: &mut Fonts, scale:
         Mode::Paused | Mode::Waiting => (vec![resume], age(notice.seconds)),
     };
     let image = &mut painter.strip.image;
-    image.rounded(STRIP, RADIUS, colour);
+    image.rounded(whole, RADIUS, colour);
     image.rounded(Rect::new(PADDING, PADDING, BUTTON_HEIGHT, BUTTON_HEIGHT), f64::from(BUTTON_HEIGHT) / 2.0, INK);
     image.shape(icon, (PADDING, PADDING), Some(2.6), colour);
-    let (left, right) = (2 * PADDING + BUTTON_HEIGHT, painter.buttons(STRIP, &buttons, (INK, colour)));
+    let (left, right) = (2 * PADDING + BUTTON_HEIGHT, painter.buttons(whole, &buttons, (INK, colour)));
     let heading = Pen { tracking: 0.05, ..Pen::new(14.0, INK).bold() };
     let after = left + painter.fonts.width(title, heading, scale) + 10;
     painter.write(title, heading, (left, 27), right);
-    painter.write(&age, Pen::new(13.0, mix(colour, INK, 190)), (after, 27), right);
+    painter.write(
+        &notice.who.as_ref().map_or(age.clone(), |who| format!("{age} · {who}")),
+        Pen::new(13.0, mix(colour, INK, 190)),
+        (after, 27),
+        right,
+    );
     let line = notice.line.as_deref().unwrap_or("No agent can see or touch your sessions");
     painter.write(line, Pen::new(14.0, INK), (left, 46), right);
     if notice.card {
         let ground = 0x2a_2e_33;
-        painter.strip.image.rounded(CARD, RADIUS, ground);
-        let right = painter.buttons(CARD, &[("Resume", Button::Resume), ("Later", Button::Later)], (GREEN, ground));
+        painter.strip.image.rounded(card, RADIUS, ground);
+        let right = painter.buttons(card, &[("Resume", Button::Resume), ("Later", Button::Later)], (GREEN, ground));
         let text = format!("An agent has waited for {} minutes", notice.seconds / 60);
         painter.write(&text, Pen::new(14.0, PAPER).bold(), (20, CARD.y + 33), right);
         painter.write(
@@ -138,7 +146,9 @@ fn age(seconds: u64) -> String {
 
 impl Painter<'_> {
     fn write(&mut self, text: &str, pen: Pen, at: (i32, i32), right: i32) {
-        self.fonts.write(&mut self.strip.image, text, pen, at, Some(right - at.0));
+        if right - at.0 >= 20 {
+            self.fonts.write(&mut self.strip.image, text, pen, at, Some(right - at.0));
+        }
     }
 
     /// A row of buttons from the right end of a box, the first solid. Returns where text has to end.

@@ -20,8 +20,9 @@ use crate::{
     scene::Scene,
 };
 
-/// With only one frame under way, an app that draws twice in a row would wait for the host's next.
-const FRAMES_AHEAD: u32 = 2;
+/// How many frames the host may be sent before it shows one. We ask to be told of only one of them.
+const FRAMES_AHEAD: u32 = 4;
+const ASKING_FRAME: u32 = 2;
 const MAX_SLOTS: usize = 3;
 const MAX_RECTANGLES: usize = 16;
 
@@ -55,14 +56,19 @@ impl Mirror {
 
     /// Commits, and counts that as a frame.
     pub fn commit(&self, link: &Link) {
-        self.unshown.fetch_add(1, Relaxed);
-        self.pane.surface.frame(&link.handle, self.unshown.clone());
+        if self.unshown.fetch_add(1, Relaxed) + 1 == ASKING_FRAME {
+            self.pane.surface.frame(&link.handle, self.unshown.clone());
+        }
         self.pane.surface.commit();
     }
 
-    pub fn update(&mut self, link: &Link, scene: &Scene) -> Result<()> {
-        let bounds = scene.output().pixels();
-        if self.revision == Some(scene.revision()) || self.is_behind() {
+    /// `width` is how many of the host's pixels it has across. We shrink it ourselves, since sway
+    /// would just leave pixels out.
+    pub fn update(&mut self, link: &Link, scene: &Scene, width: f64) -> Result<()> {
+        let whole = scene.output().pixels();
+        let zoom = Some(width / f64::from(whole.width)).filter(|&zoom| zoom < 0.995).unwrap_or(1.0);
+        let bounds = whole.scaled(zoom).union(Rect::new(0, 0, 1, 1));
+        if self.bounds == bounds && (self.revision == Some(scene.revision()) || self.is_behind()) {
             return Ok(());
         }
         let is_new = std::mem::replace(&mut self.bounds, bounds) != bounds;
@@ -75,7 +81,7 @@ impl Mirror {
                 self.slots.len() - 1
             }
         };
-        let elements = draw::elements(scene, None);
+        let elements: Vec<_> = draw::elements(scene, None).into_iter().map(|element| element.zoomed(zoom)).collect();
         let damage = draw::damage(&self.elements, &elements).filter(|_| !is_new).unwrap_or(vec![bounds]);
         let damage = merged(damage.into_iter().filter_map(|rect| rect.intersection(bounds)).collect());
         (self.elements, self.revision) = (elements, Some(scene.revision()));

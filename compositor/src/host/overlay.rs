@@ -146,8 +146,8 @@ impl Overlay {
                 }
             };
             let scale = strip.pane.scale(&self.link);
-            if notice.is_some() && !self.link.is_clogged() {
-                strip.update(&self.link, &mut self.fonts, notice.as_ref(), (scale, 1.0), sizing)?;
+            if notice.is_some() {
+                strip.update(&self.link, &mut self.fonts, notice.as_ref(), (scale, look::STRIP.width), sizing)?;
             }
             if std::mem::take(&mut strip.pane.told().unanswered) {
                 strip.pane.surface.commit();

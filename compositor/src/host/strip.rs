@@ -18,8 +18,8 @@ const DOUBLE_CLICK: Duration = Duration::from_millis(400);
 
 pub struct Strip {
     pub pane: Pane,
-    /// What is drawn: the notice, the hovered button, the scale and the zoom.
-    drawn: Option<(Notice, Option<Button>, f64, f64)>,
+    /// What is drawn: the notice, the hovered button, the scale and the width.
+    drawn: Option<(Notice, Option<Button>, f64, i32)>,
     pub size: (i32, i32),
     buttons: Vec<(Rect, Button)>,
     hovered: Option<Button>,
@@ -42,24 +42,29 @@ impl Strip {
         }
     }
 
-    /// Draws, if anything has changed. `zoom` shrinks it, for a narrow window. `sizing` is told
+    /// Draws, if anything has changed. `room` is the width that it may take. `sizing` is told
     /// the logical size before the commit.
     pub fn update(
         &mut self,
         link: &Link,
         fonts: &mut Fonts,
         notice: Option<&Notice>,
-        (scale, zoom): (f64, f64),
+        (scale, room): (f64, i32),
         sizing: impl FnOnce((i32, i32)),
     ) -> Result<()> {
         self.point(self.pointer);
-        let wanted = notice.map(|notice| (notice.clone(), self.hovered, scale, zoom));
-        if wanted == self.drawn {
+        let (width, zoom) = (
+            room.clamp(look::NARROWEST, look::STRIP.width),
+            (f64::from(room) / f64::from(look::NARROWEST)).clamp(0.1, 1.0),
+        );
+        let wanted = notice.map(|notice| (notice.clone(), self.hovered, scale, room));
+        // A host that does not read must not be sent a drawing each second.
+        if wanted == self.drawn || link.is_clogged() {
             return Ok(());
         }
         self.drawn = wanted;
         let Some(look::Strip { mut image, buttons }) =
-            notice.map(|notice| look::strip(notice, self.hovered, fonts, scale * zoom))
+            notice.map(|notice| look::strip(notice, self.hovered, fonts, width, scale * zoom))
         else {
             (self.size, self.buttons) = Default::default();
             return self.pane.show(link, None);

@@ -7,6 +7,8 @@ use smithay::{
 };
 use wayland_protocols::xdg::shell::client::{xdg_surface::XdgSurface, xdg_toplevel::XdgToplevel};
 
+use wayland_protocols_wlr::layer_shell::v1::client::zwlr_layer_shell_v1::ZwlrLayerShellV1;
+
 use super::{
     cursor::Cursor,
     hands::Hands,
@@ -16,9 +18,16 @@ use super::{
     pane::Pane,
     strip::Strip,
 };
-use crate::{Desktop, handoff::Notice, paint::Fonts, scene::Screen};
+use crate::{
+    Desktop,
+    handoff::{Mode, Notice},
+    paint::Fonts,
+    scene::Screen,
+};
 
 const SMALLEST: (i32, i32) = (240, 160);
+/// What the strip takes at the top.
+const HEADROOM: i32 = look::STRIP.height + 2 * look::GAP;
 const LARGEST: i32 = 8192;
 
 pub struct Window {
@@ -27,6 +36,7 @@ pub struct Window {
     shell: XdgSurface,
     fonts: Fonts,
     name: String,
+    has_layers: bool,
     /// From the bottom up, so that nothing of the session can cover the strip.
     pub(super) frame: Pane,
     mirror: Mirror,
@@ -51,12 +61,15 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The picture is centred, and shrinks to fit. It never grows, which would only blur it.
+    /// The picture is centred, clear of the strip if there is room, and shrinks to fit. It never
+    /// grows, which would only blur it.
     fn new(size: (i32, i32), scale: f64, natural: (f64, f64)) -> Self {
         let room = Rect::new(OUTLINE, OUTLINE, (size.0 - 2 * OUTLINE).max(1), (size.1 - OUTLINE - FOOTER).max(1));
         let zoom = (f64::from(room.width) / natural.0).min(f64::from(room.height) / natural.1).min(1.0);
         let [width, height] = [natural.0, natural.1].map(|side| ((side * zoom).round() as i32).max(1));
-        let picture = Rect::new(room.x + (room.width - width) / 2, room.y + (room.height - height) / 2, width, height);
+        let spare = room.height - height;
+        let picture =
+            Rect::new(room.x + (room.width - width) / 2, room.y + (spare / 2).max(spare.min(HEADROOM)), width, height);
         Self { size, scale, picture, natural }
     }
 
@@ -88,6 +101,7 @@ impl Window {
             cursor: Cursor::new(&link),
             hands: Hands::new(&link),
             name: name.into(),
+            has_layers: link.optional::<ZwlrLayerShellV1>(1).is_some(),
             layout: None,
             arrow_at: None,
             strip_at: (0, 0),
@@ -113,7 +127,11 @@ impl Window {
             }
         };
         let width = side(given.0, corner.x + f64::from(2 * OUTLINE), screens().map(|s| s.size.0 / s.scale).min());
-        let height = side(given.1, corner.y + f64::from(OUTLINE + FOOTER), screens().map(|s| s.size.1 / s.scale).min());
+        let height = side(
+            given.1,
+            corner.y + f64::from(OUTLINE + HEADROOM + FOOTER),
+            screens().map(|s| s.size.1 / s.scale).min(),
+        );
         Some(Layout::new((width.max(1), height.max(1)), self.frame.scale(&self.link), (corner.x, corner.y)))
     }
 
@@ -126,7 +144,7 @@ impl Window {
             self.mirror.pane.viewport.set_destination(layout.picture.width, layout.picture.height);
             self.mirror.pane.surface.commit();
         }
-        self.mirror.update(link, &desktop.scene)?;
+        self.mirror.update(link, &desktop.scene, f64::from(layout.picture.width) * layout.scale)?;
 
         let arrow_at = desktop.devices.position().map(|at| layout.to_window(desktop.scene.output().point(at)));
         if let Some((x, y)) = arrow_at.filter(|_| is_new || (arrow_at != self.arrow_at && !self.mirror.is_behind())) {
@@ -139,12 +157,17 @@ impl Window {
             (self.arrow_at, needs_commit) = (arrow_at, true);
         }
 
-        let zoom = (f64::from(layout.size.0 - 2 * OUTLINE) / f64::from(look::STRIP.width)).clamp(0.1, 1.0);
-        // A host that does not read must not be sent a drawing each second.
-        let size_before = self.strip.size;
-        if !link.is_clogged() {
-            self.strip.update(link, &mut self.fonts, notice, (layout.scale, zoom), |_| {})?;
-        }
+        let (size_before, room) = (self.strip.size, layout.size.0 - 2 * (OUTLINE + look::GAP));
+        // The screen has a strip of its own then, which would all but cover that of a wide window.
+        let is_wide = link.heard.outputs.iter().any(|screen| 2 * layout.size.0 * screen.scale > screen.size.0);
+        let is_doubled = |notice: &&Notice| {
+            matches!(notice.mode, Mode::Paused | Mode::Waiting)
+                && self.has_layers
+                && is_wide
+                && !self.frame.told().active
+        };
+        let notice = notice.filter(|notice| !is_doubled(notice));
+        self.strip.update(link, &mut self.fonts, notice, (layout.scale, room), |_| {})?;
         if self.strip.size != size_before {
             // Sway 1.7 does not draw again what a subsurface leaves bare.
             self.frame.surface.damage_buffer(0, 0, i32::MAX, i32::MAX);

@@ -33,7 +33,8 @@ impl Image {
 
     /// Its straight edges fall between pixels.
     pub fn rounded(&mut self, area: Rect, radius: f64, colour: u32) {
-        let (area, r) = (area.scaled(self.scale), radius * self.scale);
+        let area = area.scaled(self.scale);
+        let r = (radius * self.scale).min(f64::from(area.width.min(area.height).max(0)) / 2.0);
         let (w, h) = (f64::from(area.width) - 2.0 * r, f64::from(area.height) - 2.0 * r);
         let arc = format!("a {r} {r} 0 0 1");
         let path =
@@ -70,4 +71,19 @@ pub fn mix(from: u32, to: u32, part: u8) -> u32 {
     u32::from_ne_bytes(std::array::from_fn(|i| {
         ((u32::from(from[i]) * (255 - part) + u32::from(to[i]) * part + 127) / 255) as u8
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_disc_is_whole_at_every_scale() {
+        for scale in (60..=480).step_by(6).map(|steps| f64::from(steps) / 120.0) {
+            let mut image = Image::new((62, 62), scale);
+            image.rounded(Rect::new(14, 14, 34, 34), 17.0, 0);
+            let area: f64 = image.pixels.iter().map(|pixel| f64::from(pixel >> 24) / 255.0).sum();
+            assert!((area / (17.0 * scale).powi(2) - std::f64::consts::PI).abs() < 0.3, "{scale}");
+        }
+    }
 }

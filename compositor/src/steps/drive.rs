@@ -42,8 +42,9 @@ impl Step {
                 "{other}; `drive say` changes the line of your own drive, and --timeout waits for another's end"
             );
         }
+        let who = who.or(self.settings.owner.clone());
         if self.is_in_use() {
-            self.ask_human(&line).await?;
+            self.ask_human(&line, who.clone()).await?;
         }
         if let Some((pid, fd)) = process {
             let context = self.context.clone();
@@ -52,16 +53,16 @@ impl Step {
                 false
             })?;
         }
-        let (token, who) = (handoff::token()?, who.or(self.settings.owner.clone()).unwrap_or("an agent".into()));
+        let token = handoff::token()?;
         let holder = Holder { who, controller: self.controller.clone(), tied, process: pid };
         self.handoff.borrow_mut().begin(token.clone(), line, holder);
         Ok(Reply { text: Some(token), ..Reply::default() })
     }
 
-    async fn ask_human(&self, line: &str) -> Result<()> {
+    async fn ask_human(&self, line: &str, who: Option<String>) -> Result<()> {
         let (_asking, end) = (Asking(self), Instant::now() + COUNTDOWN);
         self.handoff.borrow_mut().question =
-            Some(Question { line: line.into(), until: handoff::now() + COUNTDOWN, answer: None });
+            Some(Question { line: line.into(), who, until: handoff::now() + COUNTDOWN, answer: None });
         let answer = || self.handoff.borrow().question.as_ref()?.answer;
         match self.until(end.min(self.deadline(COUNTDOWN)), answer).await {
             Some(false) => bail!(Denied, "the human said no; leave the session to them, and ask again later"),

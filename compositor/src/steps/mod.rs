@@ -81,7 +81,7 @@ impl Step {
         match (result, is_agents && self.handoff.borrow_mut().human.take_news()) {
             (Ok(reply), human_acted) => Ok(Reply { human_acted, ..reply }),
             (Err(error), true) => {
-                Err(error.kind.error(format!("{error}\nThe human has used the apps since the last reply.")))
+                Err(error.kind.error(format!("{error}\nnote: the human has used the apps since the last reply")))
             }
             (error, false) => error,
         }

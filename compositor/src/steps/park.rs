@@ -158,8 +158,11 @@ impl Step {
         let (parked, start) = (Parked(self, handoff::now()), Instant::now());
         self.handoff.borrow_mut().parked.push(parked.1);
         self.watch_latch();
-        // The strip may have gone with the human's last login.
-        self.handoff.borrow().latch().host().inspect(|host| host::keep_strip(host));
+        if let Some(host) = self.handoff.borrow().latch().host() {
+            self.resource.parked();
+            // The strip may have gone with the human's last login.
+            host::keep_strip(host);
+        }
         let limit = self.options.timeout.map(|timeout| self.started + timeout);
         loop {
             let rested = self.handoff.borrow().human.busy_until();
@@ -188,7 +191,7 @@ impl Step {
             Progress::Part { done, all, unit } => format!("{done} of {all} {unit} were sent"),
             Progress::Holding | Progress::Gesture(_) => "the press was cut short".into(),
             Progress::Begun => "the action was not finished".into(),
-            _ if need == Need::Sight => "this call waited in vain".into(),
+            _ if need == Need::Sight => "nothing was read or done".into(),
             _ => "nothing was done".into(),
         }
     }

@@ -216,6 +216,7 @@ fn condition(wait: &Wait) -> Result<(Condition, &str)> {
 pub struct Inbox {
     pub reply: Reply,
     pub news: Vec<News>,
+    pub parked: bool,
     pub end: Option<Result<()>>,
 }
 
@@ -285,6 +286,7 @@ impl Inbox {
                     state.drive = Some(Drive { line, who, pid: (pid != 0).then_some(pid), seconds });
                 }
             }
+            Event::Parked => self.parked = true,
             Event::HumanActed => reply.human_acted = true,
             Event::App { id, command, status, code } => {
                 let status = match known(status)? {
