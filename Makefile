@@ -1,11 +1,11 @@
 # `make demo` and `make test` each install what they need first.
 
 LINTERS := target/linters
-PYTHON_SOURCE := tests/bench/pyatspi_dump.py
-SHELL_SOURCE := .ci/run .ci/install docs/examples/demo.sh tests/apps/network.sh
+PYTHON_SOURCE := tests/bench/pyatspi_dump.py docs/examples/conftest.py
+SHELL_SOURCE := .ci/run .ci/install docs/examples/demo.sh tests/apps/network.sh tests/suites.sh
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: build demo test lint bench soak matrix deps
+.PHONY: build demo test lint bench soak matrix suites deps
 
 build:
 	.ci/install build
@@ -22,6 +22,7 @@ deps:
 test: deps lint
 	cargo build --locked
 	cargo test --locked --no-fail-fast
+	target/debug/agentcomp run -- cargo test --locked --test recipe
 
 lint: $(LINTERS)/ready
 	cargo fmt --check
@@ -31,9 +32,9 @@ lint: $(LINTERS)/ready
 	$(LINTERS)/bin/mypy --strict --ignore-missing-imports --cache-dir target/mypy $(PYTHON_SOURCE)
 	shellcheck $(SHELL_SOURCE)
 
-$(LINTERS)/ready: | deps
+$(LINTERS)/ready: Makefile | deps
 	python3 -m venv $(LINTERS)
-	$(LINTERS)/bin/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*'
+	$(LINTERS)/bin/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'pytest==8.*'
 	touch $@
 
 # ONLY=text runs just the groups or toolkits with that text in their names.
@@ -48,3 +49,9 @@ matrix: deps
 	rm -rf target/matrix
 	-cargo test --release --locked --test e2e matrix::
 	cargo bench --locked --quiet --bench matrix_table
+
+# Runs the GUI tests of pytest-qt and CPython under Xvfb and under agentcomp, and compares.
+suites:
+	.ci/install build demo test bench
+	cargo build --release --locked
+	tests/suites.sh

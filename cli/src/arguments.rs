@@ -71,6 +71,11 @@ pub enum Command {
     Spawn(Start),
     /// Like spawn, but do nothing if that app already runs there
     Ensure(Start),
+    /// Give a command of yours a fresh display for as long as it runs, and exit as it does
+    Run(Run),
+    /// The same with only X11, and with the flags of xvfb-run
+    #[command(name = crate::commands::XVFB_RUN)]
+    XvfbRun(crate::commands::XvfbRun),
     /// Run a command inside a running session's sandbox
     Exec(Exec),
     /// List the running sessions
@@ -154,6 +159,8 @@ pub enum Step {
         #[command(flatten)]
         query: PictureQuery,
     },
+    /// Check a control or the picture, again and again for up to 5 s
+    Expect(Box<crate::commands::Expectation>),
     /// Type text into whatever has the focus
     #[command(disable_help_flag = true)]
     Type(Text),
@@ -267,7 +274,6 @@ pub struct Afterwards {
 }
 
 #[derive(Args, Default)]
-#[command(mut_arg("workspace", |flag| flag.requires("attach")))]
 pub struct Start {
     /// The app: a command line, or a desktop-file id such as org.kde.kcalc
     #[arg(long, value_name = "'CMD ARGS'", conflicts_with = "command")]
@@ -275,6 +281,26 @@ pub struct Start {
     /// The app, as separate words
     #[arg(last = true, value_name = "CMD")]
     pub command: Vec<OsString>,
+    #[command(flatten)]
+    pub session: NewSession,
+}
+
+#[derive(Args)]
+#[command(mut_arg("no_sandbox", |flag| flag.hide(true)), mut_arg("x11", |flag| flag.hide(true)))]
+pub struct Run {
+    /// Confine the command, with the working folder shared. The other flags of confinement need this
+    #[arg(long, conflicts_with = "no_sandbox")]
+    pub sandbox: bool,
+    #[command(flatten)]
+    pub session: NewSession,
+    /// The command
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD", help_heading = "Arguments")]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args, Default)]
+#[command(mut_arg("workspace", |flag| flag.requires("attach")))]
+pub struct NewSession {
     /// The output's size in pixels [default: 1280x800]
     #[arg(long, value_name = "WxH")]
     pub size: Option<Size>,
@@ -287,6 +313,15 @@ pub struct Start {
     /// Let panels and bars run in the session
     #[arg(long)]
     pub layer_shell: bool,
+    /// Let X11 apps run in the session too
+    #[arg(long)]
+    pub x11: bool,
+    /// Record each step with its picture, in one HTML page in this folder
+    #[arg(long, value_name = "DIR")]
+    pub trace: Option<PathBuf>,
+    /// Record a video, through ffmpeg: FILE.mp4, .webm or .mkv
+    #[arg(long, value_name = "FILE")]
+    pub video: Option<PathBuf>,
     /// Also show the session as a window on the human's desktop
     #[arg(long)]
     pub attach: bool,
@@ -332,6 +367,18 @@ pub struct Confinement {
     /// Run apps unconfined, with your files, environment and network
     #[arg(long, conflicts_with_all = ["share", "share_ro", "profile", "net", "allow_port", "allow_host", "block_host", "memory", "pids"])]
     pub no_sandbox: bool,
+}
+
+impl Confinement {
+    /// Whether any flag asks for what only a sandbox gives.
+    pub fn is_given(&self) -> bool {
+        let lists = self.share.len()
+            + self.share_ro.len()
+            + self.allow_port.len()
+            + self.allow_host.len()
+            + self.block_host.len();
+        lists > 0 || self.profile.is_some() || self.net.is_some() || self.memory.or(self.pids).is_some()
+    }
 }
 
 pub fn bytes(text: &str) -> Result<u64, &'static str> {

@@ -13,6 +13,16 @@ use clap::Parser;
 use crate::{arguments::Arguments, output::Output};
 
 fn main() -> ExitCode {
+    let is_xvfb_run = |word: std::ffi::OsString| std::path::Path::new(&word).ends_with(commands::XVFB_RUN);
+    if let Some(at) = env::args_os()
+        .take(2)
+        .position(is_xvfb_run)
+        .filter(|_| !env::args_os().nth(1).is_some_and(|word| word.as_encoded_bytes().starts_with(b"__")))
+    {
+        let output = Output { json: false };
+        return commands::xvfb_run(Parser::parse_from(env::args_os().skip(at)), output)
+            .unwrap_or_else(|error| output.fail(&error));
+    }
     let result = match env::args_os().nth(1).as_ref().and_then(|first| first.to_str()) {
         Some(agentcomp_sandbox::init::COMMAND) => agentcomp_sandbox::init::run().map_err(Error::cannot("run init")),
         Some(commands::SESSION_COMMAND) => commands::be_session(),

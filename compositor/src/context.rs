@@ -7,6 +7,7 @@ use std::{
     any::Any,
     cell::{Cell, RefCell, RefMut},
     future::poll_fn,
+    io::{self, Write},
     panic::{AssertUnwindSafe, catch_unwind},
     rc::Rc,
     sync::mpsc,
@@ -15,10 +16,10 @@ use std::{
     time::Instant,
 };
 
-use agentcomp_protocol::{Error, ErrorKind, Result, Settings};
+use agentcomp_protocol::{Error, ErrorKind, Result, Settings, text::printable};
 use calloop::{LoopHandle, ping::Ping};
 
-use crate::{Desktop, access::Access, apps::Apps, handoff::Handoff, host, steps::Queue};
+use crate::{Desktop, access::Access, apps::Apps, handoff::Handoff, host, record::Recorder, steps::Queue, x11};
 
 pub struct Context {
     pub name: String,
@@ -27,6 +28,8 @@ pub struct Context {
     pub apps: RefCell<Apps>,
     pub access: Access,
     pub queue: Queue,
+    pub x11: RefCell<Option<x11::Server>>,
+    pub recorder: RefCell<Option<Recorder>>,
     pub handoff: RefCell<Handoff>,
     /// The session's window on the human's desktop.
     pub window: RefCell<Option<host::Window>>,
@@ -36,6 +39,8 @@ pub struct Context {
     /// The earliest deadline that a step waits for.
     pub alarm: Cell<Option<Instant>>,
     pub stopping: Cell<bool>,
+    /// Whether the command of `run` has been sent a signal to end.
+    pub signalled: Cell<bool>,
 }
 
 impl Context {
@@ -44,6 +49,14 @@ impl Context {
         let mut desktop = self.desktop.borrow_mut();
         desktop.arrange();
         desktop
+    }
+
+    /// For the log, and for the user of `run`, who may never read that.
+    pub fn warn(&self, text: &str) {
+        self.apps.borrow().log().note(text);
+        if self.settings.run {
+            let _ = writeln!(io::stderr(), "agentcomp: {}", printable(text));
+        }
     }
 
     /// Waits until `check` gives a value, or the deadline passes.

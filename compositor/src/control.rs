@@ -19,6 +19,7 @@ use smithay::reexports::wayland_server::{Client, DataInit, Dispatch, DisplayHand
 use crate::{
     connections::{Line, Served},
     context::{Context, internal_fault},
+    process::Process,
     steps::Step,
 };
 
@@ -28,7 +29,8 @@ const MAX_STEPS: usize = 16;
 pub struct Control {
     context: Rc<Context>,
     display: DisplayHandle,
-    clients: Vec<Client>,
+    /// Each with whether it is in the sandbox.
+    clients: Vec<(Client, bool)>,
     running: Vec<Running>,
     /// The steps that asked for the session to end.
     stoppers: Vec<wire::Step>,
@@ -50,7 +52,7 @@ impl Control {
     pub fn advance(&mut self) {
         self.running.retain(|step| step.resource.is_alive());
         let backend = self.display.backend_handle();
-        for gone in self.clients.extract_if(.., |client| backend.get_client_data(client.id()).is_err()) {
+        for (gone, _) in self.clients.extract_if(.., |(client, _)| backend.get_client_data(client.id()).is_err()) {
             self.context.desktop().release_held(Some(&gone.id()));
             self.context.handoff.borrow_mut().controller_left(&gone.id());
         }
@@ -87,8 +89,10 @@ impl Served for Control {
 
     fn connect(&mut self, stream: UnixStream) -> io::Result<(Client, Arc<Line>)> {
         let line = Line::new(&stream)?;
+        let is_reachable = self.context.settings.run && !self.context.settings.no_sandbox;
+        let is_inside = is_reachable && Process::behind(&stream).is_none_or(Process::is_confined);
         let client = self.display.insert_client(stream, line.clone())?;
-        self.clients.push(client.clone());
+        self.clients.push((client.clone(), is_inside));
         Ok((client, line))
     }
 }
@@ -140,7 +144,8 @@ impl Dispatch<wire::Step, Mutex<Draft>> for Control {
         }
         // Cancelled ones go now, so that a flood of them cannot pile up within one batch.
         control.running.retain(|step| step.resource.is_alive());
-        let step = Step::new(control.context.clone(), request.options, client.id(), resource.clone());
+        let is_inside = control.clients.iter().all(|(other, is_inside)| other != client || *is_inside);
+        let step = Step::new(control.context.clone(), request.options, (client.id(), is_inside), resource.clone());
         control.running.push(Running { resource: resource.clone(), future: Box::pin(step.run(request.verb)) });
     }
 }

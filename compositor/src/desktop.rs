@@ -2,15 +2,16 @@
 
 use std::{io, os::unix::net::UnixStream, sync::Arc, time::Instant};
 
-use agentcomp_protocol::{Error, Result, Size, action::Button};
+use agentcomp_protocol::{Error, Result, Size, WindowId, action::Button};
 use smithay::reexports::wayland_server::{Client, Display, DisplayHandle};
 
 use crate::{
     capture::Canvas,
     globals::Protocols,
     handlers::{Clipboard, Peer, TextInputs},
-    scene::{FrameClock, Scene},
+    scene::{FrameClock, Recipient, Scene},
     seat::{Devices, Switch},
+    x11,
 };
 
 /// How much may wait for an app that does not read, before it is disconnected.
@@ -25,6 +26,7 @@ pub struct Desktop {
     pub(crate) devices: Devices,
     pub(crate) text_inputs: TextInputs,
     pub(crate) clipboard: Clipboard,
+    pub(crate) x11: Option<x11::Bridge>,
 }
 
 /// The connections of a [`Desktop`]'s apps.
@@ -43,6 +45,7 @@ impl Desktop {
             canvas: Canvas::default(),
             text_inputs: TextInputs::default(),
             clipboard: Clipboard::default(),
+            x11: None,
             protocols,
             display,
         };
@@ -61,6 +64,13 @@ impl Desktop {
         }
     }
 
+    /// Asks a window to close, and returns its app.
+    pub(crate) fn close(&self, id: WindowId) -> Option<Recipient> {
+        let window = self.scene.window(id)?;
+        window.close().zip(self.x11.as_ref()).inspect(|(id, bridge)| bridge.close(*id));
+        window.app()
+    }
+
     pub fn set_button(&mut self, button: Button, down: bool) {
         self.set(Switch::Button(button), down);
     }
@@ -70,6 +80,7 @@ impl Desktop {
     pub fn refresh(&mut self) -> Option<Instant> {
         self.arrange();
         let due = self.frames.tick().into_iter().chain(self.tend_loan()).min();
+        self.instruct_x11();
         let _ = self.display.flush_clients();
         due
     }

@@ -16,12 +16,18 @@ mod host;
 mod names;
 mod paint;
 mod process;
+mod record;
+mod run;
 mod scene;
 mod seat;
 mod session;
 mod steps;
+mod x11;
 
 pub use apps::{REGISTRIES, sandbox_error};
 pub use desktop::{Desktop, Server};
 pub use host::{APP_ID, STRIP_COMMAND, attached_hosts, be_strip, pause, quiet};
+pub use record::format_of as video_format;
+pub use run::Finished;
 pub use session::{Session, reap};
+pub use x11::{Options as X11Options, is_installed as check_xwayland};

@@ -16,7 +16,10 @@ pub struct Process {
 
 impl Process {
     pub fn behind(stream: &UnixStream) -> Option<Self> {
-        let pid = rustix::net::sockopt::socket_peercred(stream).ok()?.pid.as_raw_pid();
+        Self::of(agentcomp_protocol::runtime::process_behind(stream)?.as_raw_pid())
+    }
+
+    fn of(pid: i32) -> Option<Self> {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
         // One number for each pid namespace, from ours inwards.
         let inner = |key| {
@@ -24,6 +27,28 @@ impl Process {
             numbers.split_whitespace().take(2).last()?.parse().ok()
         };
         Some(Self { pid, inner_pid: inner("NSpid:")?, inner_session: inner("NSsid:")? })
+    }
+
+    /// The process that this one, a child of init, knows by a pid.
+    pub fn acquaintance(self, inner_pid: i32) -> Option<Self> {
+        if !self.is_confined() {
+            return Self::of(inner_pid);
+        }
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid)).ok()?;
+        let mut unseen = vec![status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()?];
+        for _ in 0..MAX_THREADS {
+            let pid = unseen.pop()?;
+            match Self::of(pid) {
+                Some(process) if process.inner_pid == inner_pid => return Some(process),
+                _ => unseen.extend(threads(pid).flat_map(|thread| children(&thread))),
+            }
+        }
+        None
+    }
+
+    /// Whether it is in another pid namespace than ours, or hides whether it is.
+    pub fn is_confined(self) -> bool {
+        fs::read_link(format!("/proc/{}/ns/pid", self.pid)).ok() != fs::read_link("/proc/self/ns/pid").ok()
     }
 
     /// Whether its main thread is at work, or waiting for a core or the disk.

@@ -6,29 +6,28 @@ use std::{
     os::{fd::AsFd, unix::net::UnixListener},
     path::Path,
     rc::Rc,
+    task::{Poll, Waker},
     time::Instant,
 };
 
 use agentcomp_protocol::{Error, Result, Settings, Size, bail, runtime};
 use agentcomp_sandbox::{Lease, home};
-use calloop::{
-    EventLoop, Interest, LoopHandle, Mode, PostAction,
-    generic::Generic,
-    ping::make_ping,
-    signals::{Signal, Signals},
-};
+use calloop::{EventLoop, Interest, LoopHandle, Mode, PostAction, generic::Generic, ping::make_ping, signals::Signals};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use smithay::reexports::wayland_server::Display;
 
 use crate::{
     Desktop,
     access::Access,
-    apps::{self, Apps},
+    apps::{self, Apps, Site},
     connections::{Connections, Watchdog},
     context::Context,
     control::Control,
     handoff::{Handoff, Note},
-    steps::Queue,
+    record::Recorder,
+    run,
+    steps::{FOREVER, Queue},
+    x11,
 };
 
 const DEFAULT_SIZE: Size = Size { width: 1280, height: 800 };
@@ -38,9 +37,12 @@ const QUITTING: std::time::Duration = std::time::Duration::from_secs(5);
 
 pub struct Session {
     events: EventLoop<'static, ()>,
-    context: Rc<Context>,
+    pub(crate) context: Rc<Context>,
     control: Rc<RefCell<Control>>,
     folder: Folder,
+    pub(crate) foreground: run::Foreground,
+    /// Begins to serve the apps' socket.
+    pub(crate) admit_apps: Option<Box<dyn FnOnce() -> Result<()>>>,
 }
 
 /// The session's folder in the runtime folder. It goes before its name is free again.
@@ -56,7 +58,7 @@ impl Session {
     /// Takes the name and starts the sandbox. `None` means that a session has this name already.
     ///
     /// Call it on the main thread, before any other thread exists.
-    pub fn start(name: &str, mut settings: Settings) -> Result<Option<Self>> {
+    pub fn start(name: &str, mut settings: Settings, x11: x11::Options) -> Result<Option<Self>> {
         let size = settings.size.get_or_insert(DEFAULT_SIZE).checked()?;
         let scale = *settings.scale.get_or_insert(1.0);
         if !(1.0..=4.0).contains(&scale) || (scale * 120.0 - (scale * 120.0).round()).abs() > 1e-6 {
@@ -66,20 +68,44 @@ impl Session {
         let Some(folder) = Lease::claim(&path).map_err(Error::cannot(format_args!("make {}", path.display())))? else {
             return Ok(None);
         };
-        Self::assemble(name, settings, size, scale, Folder(folder)).map(Some)
+        Self::assemble(name, settings, x11, (size, scale), Folder(folder)).map(Some)
     }
 
-    fn assemble(name: &str, settings: Settings, size: Size, scale: f64, folder: Folder) -> Result<Self> {
+    fn assemble(
+        name: &str,
+        settings: Settings,
+        options: x11::Options,
+        (size, scale): (Size, f64),
+        folder: Folder,
+    ) -> Result<Self> {
         runtime::note_shares(folder.0.path(), &settings.share)?;
         let app_socket = listen(&folder.0, apps::WAYLAND_SOCKET)?;
         let bus_socket = listen(&folder.0, apps::BUS_SOCKET)?;
         let control_socket = listen(&folder.0, runtime::CONTROL_SOCKET)?;
+        let x11_display = match (settings.x11, settings.no_sandbox) {
+            (false, _) => None,
+            (true, true) => Some(x11::Display::claim(&options)?),
+            (true, false) => Some(x11::Display::confined(listen(&folder.0, apps::X11_SOCKET)?)?),
+        };
         // Bubblewrap sets up while the keymap compiles.
-        let mut apps = Apps::start(name, &settings, folder.0.path(), bus_socket)?;
+        let site = Site {
+            session: name,
+            settings: &settings,
+            folder: folder.0.path(),
+            x11: x11_display.as_ref(),
+            only_x11: options.rootful,
+        };
+        let mut apps = Apps::start(&site, bus_socket)?;
         // After bubblewrap, which must not inherit the blocked signals, and before any thread, which must.
-        let signals =
-            Signals::new(&[Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]).map_err(Error::cannot("catch signals"))?;
-        let (desktop, server) = Desktop::new(size, scale, settings.layer_shell)?;
+        let signals = Signals::new(
+            &run::PASSED_SIGNALS
+                .into_iter()
+                .filter(|&signal| !settings.run || !run::is_ignored(signal))
+                .collect::<Vec<_>>(),
+        )
+        .map_err(Error::cannot("catch signals"))?;
+        let (mut desktop, server) = Desktop::new(size, scale, settings.layer_shell)?;
+        desktop.scene.keeps_sizes = settings.run;
         let reports = apps.wait_ready()?;
         // Every buffer pool of every app is an fd of ours. The apps keep the usual limit.
         let most = getrlimit(Resource::Nofile).maximum;
@@ -90,76 +116,103 @@ impl Session {
         let (waker, wakings) = make_ping().map_err(Error::cannot("start the event loop"))?;
         let context = Rc::new(Context {
             name: name.into(),
+            x11: RefCell::new(x11_display.map(|display| x11::Server::new(display, options))),
+            recorder: RefCell::new(Recorder::start(name, &settings, waker.clone(), apps.log())?),
+            handoff: RefCell::new(Handoff::new(settings.run)?),
             settings,
             desktop: Rc::new(RefCell::new(desktop)),
             apps: RefCell::new(apps),
             access: Access::new(runtime::socket_path(folder.0.as_fd(), apps::BUS_SOCKET), waker.clone()),
             queue: Queue::default(),
-            handoff: RefCell::new(Handoff::new()?),
+
             window: RefCell::default(),
             events: handle.clone(),
             waker,
             alarm: Cell::new(None),
             stopping: Cell::new(false),
+            signalled: Cell::new(false),
         });
         let display = Display::<Control>::new().map_err(Error::cannot("start the control display"))?;
         let control = Rc::new(RefCell::new(Control::new(context.clone(), display.handle())));
 
-        let shared = context.clone();
+        let (shared, foreground) = (context.clone(), run::Foreground::default());
+        let command = foreground.clone();
         handle
-            .insert_source(signals, move |_, (), ()| shared.stopping.set(true))
+            .insert_source(signals, move |event, (), ()| match command.get() {
+                Some(id) => shared.pass_signal(id, &event),
+                None => shared.stopping.set(true),
+            })
             .map_err(Error::cannot("catch signals"))?;
         handle.insert_source(wakings, |(), (), ()| {}).map_err(Error::cannot("start the event loop"))?;
         let shared = context.clone();
         on_readable(&handle, reports, move |_| shared.apps.borrow_mut().take_reports())?;
         let (watchdog, log) =
             (Rc::new(Watchdog::start().map_err(Error::cannot("start a thread"))?), context.apps.borrow().log().clone());
-        Connections::serve(&handle, app_socket, (server, context.desktop.clone()), watchdog.clone(), log.clone())?;
+        let for_apps = (handle.clone(), (server, context.desktop.clone()), watchdog.clone(), log.clone());
+        let admit_apps = move || Connections::serve(&for_apps.0, app_socket, for_apps.1, for_apps.2, for_apps.3);
         Connections::serve(&handle, control_socket, (display, control.clone()), watchdog, log.clone())?;
         std::panic::set_hook(Box::new(move |panic| log.note(&format!("a bug in agentcomp: {panic}"))));
-        Ok(Self { events, context, control, folder })
+        Ok(Self { events, context, control, folder, foreground, admit_apps: Some(Box::new(admit_apps)) })
     }
 
-    fn serve(&mut self, deadline: Option<Instant>, is_done: impl Fn() -> bool) -> calloop::Result<()> {
-        let mut wake_at = Some(Instant::now());
-        while !is_done() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            self.events.dispatch(wake_at.map(|at| at.saturating_duration_since(Instant::now())), &mut ())?;
-            self.context.hear_human();
+    /// The file with the cookie of an unconfined session's X display.
+    pub fn x11_authority(&self) -> std::path::PathBuf {
+        self.context.apps.borrow().x11_authority()
+    }
+
+    /// Runs the event loop until the work is done.
+    pub(crate) fn serve<T>(&mut self, work: impl Future<Output = T>) -> Result<T> {
+        let (context, mut work, mut wake_at) = (&self.context, std::pin::pin!(work), Some(Instant::now()));
+        loop {
+            let timeout = wake_at.map(|at| at.saturating_duration_since(Instant::now()));
+            self.events.dispatch(timeout, &mut ()).map_err(Error::cannot("run the event loop"))?;
+            let x11_due = context.tend_x11();
+            context.hear_human();
             self.control.borrow_mut().advance();
-            let shown_until = self.context.show_human();
-            let mut desktop = self.context.desktop.borrow_mut();
-            desktop.clipboard.serve(&self.context.events);
-            wake_at =
-                desktop.refresh().into_iter().chain(self.context.alarm.take()).chain(shown_until).chain(deadline).min();
+            if let Poll::Ready(result) = work.as_mut().poll(&mut std::task::Context::from_waker(Waker::noop())) {
+                return Ok(result);
+            }
+            let due = [x11_due, context.show_human(), context.record(), context.alarm.take()];
+            let mut desktop = context.desktop.borrow_mut();
+            desktop.clipboard.serve(&context.events);
+            wake_at = due.into_iter().chain([desktop.refresh()]).flatten().min();
         }
-        Ok(())
     }
 
-    /// Chromium only saves its newest cookies when its windows are closed, and not on SIGTERM.
-    fn let_apps_quit(&mut self) -> calloop::Result<()> {
-        let context = self.context.clone();
-        let windows = || context.desktop.borrow().scene.windows().count();
-        let count = windows();
-        if context.settings.profile.is_none() || count == 0 {
-            return Ok(());
-        }
-        context.desktop.borrow().scene.windows().for_each(|(_, window)| window.close());
-        // A new window is a question, which nobody will answer.
-        let is_done = || windows() > count || !context.apps.borrow().apps().any(|app| app.is_running());
-        self.serve(Some(Instant::now() + QUITTING), is_done)
-    }
-
-    /// Serves until the session is stopped, and leaves nothing behind but documents.
+    /// Serves until the session is stopped.
     pub fn run(mut self) -> Result<()> {
         let context = self.context.clone();
-        let served = self.serve(None, || context.stopping.get()).and_then(|()| self.let_apps_quit());
+        self.admit_apps.take().map_or(Ok(()), |admit| admit())?;
+        let served = self.serve(async {
+            context.holds(Instant::now() + FOREVER, || context.stopping.get()).await;
+            let_apps_quit(&context).await;
+        });
+        self.end().and(served)
+    }
+
+    /// Leaves nothing behind but documents, and returns where those are.
+    pub(crate) fn end(self) -> Result<Option<String>> {
+        let context = &self.context;
         self.control.borrow_mut().interrupt();
         context.detach();
         context.handoff.borrow_mut().post(Note::default());
-        let kept = context.apps.borrow_mut().end();
-        drop(self.folder);
-        self.control.borrow_mut().farewell(&kept.map(|kept| kept.map(|path| path.to_string_lossy().into())));
-        served.map_err(Error::cannot("run the event loop"))
+        context.finish_recording();
+        let kept = context.apps.borrow_mut().end().map(|kept| kept.map(|path| path.to_string_lossy().into()));
+        drop((context.x11.take(), self.folder));
+        self.control.borrow_mut().farewell(&kept);
+        kept
+    }
+}
+
+/// Chromium only saves its newest cookies when its windows are closed, and not on SIGTERM.
+async fn let_apps_quit(context: &Context) {
+    let windows = || context.desktop().scene.windows().map(|(placed, _)| placed.window).collect::<Vec<_>>();
+    let open = windows();
+    if context.settings.profile.is_some() && !open.is_empty() {
+        open.iter().for_each(|&window| drop(context.desktop().close(window)));
+        // A new window is a question, which nobody will answer.
+        let is_done = || windows().len() > open.len() || !context.apps.borrow().apps().any(|app| app.is_running());
+        context.holds(Instant::now() + QUITTING, is_done).await;
     }
 }
 

@@ -39,6 +39,13 @@ pub enum Action {
     Key(Key),
     /// Wait for a control, a text, a change, rest or an exit
     Wait(Wait),
+    /// Check that a control is there, or its value or state
+    #[command(skip)]
+    Expect(Expect),
+    /// Check that the screen looks like a reference
+    #[command(skip)]
+    #[serde(skip)]
+    ExpectPicture(Likeness),
     /// Raise a window and give it the keyboard
     Focus {
         /// Its id, title or app id
@@ -348,4 +355,42 @@ pub struct Wait {
     #[command(flatten)]
     #[serde(flatten)]
     pub narrowing: Narrowing,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Expect {
+    /// A ref or a name
+    pub target: String,
+    /// It is not visible
+    pub gone: bool,
+    /// Its value is exactly this
+    pub value: Option<String>,
+    /// Its value contains this
+    pub text: Option<String>,
+    /// It has each of these states, or lacks one that starts with not-
+    pub state: Vec<String>,
+    #[serde(flatten)]
+    pub narrowing: Narrowing,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Likeness {
+    /// A PNG.
+    pub reference: Vec<u8>,
+    pub part: Part,
+    /// What may differ: each `X,Y,W,H`, a ref or a name.
+    pub masks: Vec<String>,
+    /// By how much, of 255, each colour of a pixel may differ.
+    pub tolerance: u8,
+    /// How many pixels may differ by more.
+    pub max_pixels: u32,
+}
+
+/// At most one part of the output, as in a [`PictureQuery`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Part {
+    pub window: Option<String>,
+    pub control: Option<String>,
+    pub region: Option<Rect>,
 }

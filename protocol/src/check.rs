@@ -1,8 +1,8 @@
 //! What makes an action wrong whatever the session holds. A batch is checked whole before it starts.
 
 use crate::{
-    Result,
-    action::{Action, Begin, Click, Drag, Fill, Say, Scroll},
+    Result, STATES,
+    action::{Action, Begin, Click, Drag, Expect, Fill, Say, Scroll},
     bail,
     keys::Chord,
 };
@@ -38,7 +38,35 @@ impl Action {
             Self::DriveBegin(Begin { line, .. }) | Self::DriveSay(Say { line, .. }) if line.trim().is_empty() => {
                 bail!(Usage, "the line is empty; say in a few words what you are doing")
             }
+            Self::Expect(Expect { gone: true, value, text, state, .. })
+                if value.is_some() || text.is_some() || !state.is_empty() =>
+            {
+                bail!(Usage, "a control that is gone has no value or state; expect one or the other")
+            }
+            Self::Expect(Expect { text: Some(text), .. }) if text.is_empty() => {
+                bail!(Usage, "the text is empty, and any value has that in it; for an empty field, use --value ''")
+            }
+            Self::Expect(expect) => expect.state.iter().try_for_each(|state| Expect::state_of(state).map(drop)),
             _ => Ok(()),
+        }
+    }
+}
+
+impl Expect {
+    /// The state that a word names, and whether the control is to have it.
+    pub fn state_of(word: &str) -> Result<(&'static str, bool)> {
+        let (word, holds) = match &word.to_lowercase()[..] {
+            "enabled" => ("disabled".into(), false),
+            "unchecked" => ("checked".into(), false),
+            word => (word.strip_prefix("not-").unwrap_or(word).to_owned(), !word.starts_with("not-")),
+        };
+        match STATES.into_iter().find(|state| *state == word) {
+            Some(state) => Ok((state, holds)),
+            None => bail!(
+                Usage,
+                "{word:?} is not a state; give enabled, unchecked, or one of these, with or without not-: {}",
+                STATES.join(", ")
+            ),
         }
     }
 }

@@ -26,7 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Client {
     name: String,
-    pid: Pid,
+    pid: Option<Pid>,
     connection: Connection,
     queue: EventQueue<Events>,
     events: Events,
@@ -52,16 +52,21 @@ impl Client {
             }
             Err(cause) => bail!(Failed, "cannot connect to session {name:?}: {cause}"),
         };
-        let peer = rustix::net::sockopt::socket_peercred(&stream).map_err(Error::cannot("identify the session"))?;
+        let pid = runtime::process_behind(&stream);
         let connection = Connection::from_socket(stream).map_err(Error::cannot("connect to the session"))?;
         let queue = connection.new_event_queue();
         connection.display().get_registry(&queue.handle(), ());
-        Ok(Self { name: name.into(), pid: peer.pid, connection, queue, events: Events::default(), on_parking: || {} })
+        Ok(Self { name: name.into(), pid, connection, queue, events: Events::default(), on_parking: || {} })
     }
 
-    /// The session process.
-    pub fn pid(&self) -> Pid {
+    /// The session process, unless we are in a pid namespace that does not have it.
+    pub fn pid(&self) -> Option<Pid> {
         self.pid
+    }
+
+    /// The picture that came with the last step's failure, if any did.
+    pub fn take_evidence(&mut self) -> Option<crate::Picture> {
+        self.events.inbox.reply.picture.take()
     }
 
     /// Runs one step to its end.

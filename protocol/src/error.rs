@@ -20,6 +20,7 @@ pub enum ErrorKind {
     Sandbox,
     Held,
     Denied,
+    Unmet,
 }
 
 impl ErrorKind {
@@ -33,7 +34,7 @@ impl ErrorKind {
             Self::NotFound | Self::Ambiguous | Self::Covered | Self::Disabled => 3,
             Self::Timeout => 4,
             Self::Held | Self::Denied => 5,
-            Self::Failed | Self::EmptyTree | Self::NoSession | Self::AppFailed | Self::Sandbox => 1,
+            Self::Failed | Self::Unmet | Self::EmptyTree | Self::NoSession | Self::AppFailed | Self::Sandbox => 1,
         }
     }
 }

@@ -4,10 +4,15 @@ use std::{
     env, fs, io,
     os::{
         fd::{AsRawFd, BorrowedFd},
-        unix::fs::{DirBuilderExt, MetadataExt},
+        unix::{
+            fs::{DirBuilderExt, MetadataExt},
+            net::UnixStream,
+        },
     },
     path::PathBuf,
 };
+
+use rustix::process::Pid;
 
 use crate::{Error, Result, bail};
 
@@ -44,10 +49,12 @@ pub fn fallback_folder() -> PathBuf {
 /// The private folder that holds one folder for each session. It is made if need be.
 pub fn folder() -> Result<PathBuf> {
     let uid = rustix::process::geteuid().as_raw();
-    let path = match xdg_folder("XDG_RUNTIME_DIR") {
-        Some(runtime) => runtime.join("agentcomp"),
-        None => fallback_folder(),
-    };
+    // In a container or after `su`, the variable often names a folder that is missing or another user's.
+    let path =
+        match xdg_folder("XDG_RUNTIME_DIR").filter(|folder| folder.metadata().is_ok_and(|found| found.uid() == uid)) {
+            Some(runtime) => runtime.join("agentcomp"),
+            None => fallback_folder(),
+        };
     let shown = path.display();
     match fs::DirBuilder::new().mode(0o700).create(&path) {
         Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
@@ -93,4 +100,14 @@ pub fn shares() -> Result<Vec<PathBuf>> {
 /// A path to a socket in an open folder. It fits a socket address however long the real one is.
 pub fn socket_path(folder: BorrowedFd, name: &str) -> PathBuf {
     format!("/proc/self/fd/{}/{name}", folder.as_raw_fd()).into()
+}
+
+/// The process at the other end, if our pid namespace has it.
+pub fn process_behind(stream: &UnixStream) -> Option<Pid> {
+    let (mut peer, mut length) = (libc::ucred { pid: 0, uid: 0, gid: 0 }, size_of::<libc::ucred>() as libc::socklen_t);
+    // SAFETY: both pointers are to live values, of the size that is stated. Rustix cannot hold a pid of 0.
+    unsafe {
+        libc::getsockopt(stream.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut length)
+    };
+    Pid::from_raw(peer.pid)
 }

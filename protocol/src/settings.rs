@@ -15,6 +15,12 @@ pub struct Settings {
     pub scale: Option<f64>,
     pub owner: Option<String>,
     pub layer_shell: bool,
+    pub x11: bool,
+    /// Whether the session is one command's, as under `run`.
+    pub run: bool,
+    /// A folder for a trace, and a file for a video: absolute paths with no links in them.
+    pub trace: Option<PathBuf>,
+    pub video: Option<PathBuf>,
     pub no_sandbox: bool,
     /// Absolute paths, with no links in them.
     pub share: BTreeSet<PathBuf>,

@@ -9,6 +9,27 @@ use crate::{
     text::{clipped, quoted},
 };
 
+/// What a node's `states` can hold.
+pub const STATES: [&str; 17] = [
+    "active",
+    "disabled",
+    "focused",
+    "checked",
+    "mixed",
+    "pressed",
+    "selected",
+    "expanded",
+    "collapsed",
+    "password",
+    "readonly",
+    "required",
+    "invalid",
+    "modal",
+    "busy",
+    "offscreen",
+    "hidden",
+];
+
 /// The outline cuts longer names and values. JSON has more of them.
 const OUTLINE_BYTES: usize = 400;
 

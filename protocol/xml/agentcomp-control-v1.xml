@@ -74,6 +74,7 @@
       <entry name="sandbox" value="10" summary="the sandbox is not working"/>
       <entry name="held" value="11" summary="the human holds control, or used the apps while the step waited"/>
       <entry name="denied" value="12" summary="the human refused a drive"/>
+      <entry name="unmet" value="13" summary="what was expected did not come true by the deadline"/>
     </enum>
 
     <enum name="button">
@@ -267,6 +268,34 @@
       </description>
       <arg name="condition" type="uint" enum="condition"/>
       <arg name="subject" type="string"/>
+    </request>
+
+    <request name="expect">
+      <description summary="verb: check a control, again and again until the timeout, or for 5 s">
+        Sends acted. With nothing more to check, the control has to be visible.
+      </description>
+      <arg name="target" type="string"/>
+      <arg name="gone" type="uint" summary="1: it is not visible"/>
+      <arg name="value" type="string" allow-null="true" summary="its value is exactly this, which may be empty"/>
+      <arg name="text" type="string" summary="its value contains this"/>
+      <arg name="states" type="string" summary="separated by spaces; it lacks those that start with not-"/>
+    </request>
+
+    <request name="add_mask">
+      <description summary="leave a part out of expect_picture"/>
+      <arg name="mask" type="string" summary="X,Y,WIDTH,HEIGHT, a ref or a name"/>
+    </request>
+
+    <request name="expect_picture">
+      <description summary="verb: compare the screen with a reference, as often as expect">
+        If pixels differ in the end, it sends a picture of them before failed.
+      </description>
+      <arg name="reference" type="fd" summary="a PNG"/>
+      <arg name="window" type="string" summary="as in add_picture"/>
+      <arg name="control" type="string"/>
+      <arg name="region" type="string"/>
+      <arg name="tolerance" type="uint" summary="by how much, of 255, each colour of a pixel may differ"/>
+      <arg name="max_pixels" type="uint" summary="how many pixels may differ by more"/>
     </request>
 
     <request name="focus">

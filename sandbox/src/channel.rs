@@ -14,16 +14,18 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-const MAX_FDS: usize = 8;
+const MAX_FDS: usize = 12;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Order {
-    /// Its fds are a memfd with the [`Start`], the standard streams, and then an optional fourth.
+    /// Its fds are a memfd with the [`Start`], the standard streams, and then any that become fds 3 and up.
     Start,
     /// Asks for a TCP socket of the sandbox's network. It comes with [`Report::Ready`].
     Socket { ipv6: bool },
     /// Kills a program's process group.
     Kill { id: u32 },
+    /// Sends a signal to the program alone.
+    Signal { id: u32, signal: i32 },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -35,11 +37,13 @@ pub struct Start {
     /// All of the environment.
     pub environment: Vec<(OsString, OsString)>,
     pub directory: PathBuf,
+    /// Whether it stays in the process group that init was started in, and so keeps its terminal.
+    pub foreground: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Program {
-    /// A name or a path inside. A fourth fd becomes the program's fd 3.
+    /// A name or a path inside.
     Installed(OsString),
     /// The fourth fd is the program. It is copied to this path inside, because an open file can
     /// be reopened for writing through `/proc`.

@@ -109,7 +109,7 @@ impl Home {
 
 /// Retires the homes of sessions that died without doing so.
 pub fn rescue() -> Result<()> {
-    let homes = state_folder()?.join("homes");
+    let Ok(homes) = state_folder().map(|state| state.join("homes")) else { return Ok(()) };
     // One rescue at a time, so that whoever comes second finds the first one's result.
     let Ok(turn) = fs::File::open(state_folder()?) else { return Ok(()) };
     turn.lock().map_err(cannot("lock the state folder"))?;

@@ -93,6 +93,11 @@ impl Init {
                             SendFlags::empty(),
                         )?;
                     }
+                    (Order::Signal { id, signal }, _) => {
+                        if let Some((&pid, _)) = self.running.iter().find(|(_, child)| child.id == id) {
+                            let _ = Signal::from_named_raw(signal).map(|signal| process::kill_process(pid, signal));
+                        }
+                    }
                     (Order::Kill { id }, _) => {
                         if let Some((&leader, _)) = self.running.iter().find(|(_, child)| child.id == id) {
                             let _ = process::kill_process_group(leader, Signal::KILL);
@@ -110,17 +115,21 @@ impl Init {
     }
 
     fn start(&mut self, mut fds: Vec<OwnedFd>) -> io::Result<()> {
-        let fourth = if fds.len() > 4 { fds.pop() } else { None };
+        let others = fds.split_off(fds.len().min(4));
         let [order, input, output, errors] = fds.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
         let start: Start = serde_json::from_reader(BufReader::new(File::from(order)))?;
-        let id = start.id;
-        let report = match spawn(start, [input, output, errors], fourth) {
+        let (id, foreground) = (start.id, start.foreground);
+        let report = match spawn(start, [input, output, errors], others) {
             Ok((pid, child)) => {
                 self.running.insert(pid, child);
                 Report::Started { id, pid: pid.as_raw_pid() }
             }
             Err(cause) => Report::NotStarted { id, errno: cause.raw_os_error().unwrap_or(libc::EINVAL) },
         };
+        if foreground {
+            // Whatever kills that group has to leave us to clear away after it.
+            let _ = process::setsid();
+        }
         self.report(&report);
         Ok(())
     }
@@ -166,25 +175,27 @@ impl Init {
     }
 }
 
-fn spawn(start: Start, [input, output, errors]: [OwnedFd; 3], mut fourth: Option<OwnedFd>) -> io::Result<(Pid, Child)> {
+fn spawn(start: Start, [input, output, errors]: [OwnedFd; 3], mut others: Vec<OwnedFd>) -> io::Result<(Pid, Child)> {
     let (program, copy) = match &start.program {
         Program::Installed(name) => (name, None),
         Program::Copied(path) => {
-            let inode = copy(fourth.take().ok_or(io::ErrorKind::InvalidInput)?.into(), path.as_ref())?;
+            let inode = copy(others.pop().ok_or(io::ErrorKind::InvalidInput)?.into(), path.as_ref())?;
             (path, Some((path.into(), inode)))
         }
     };
     let mut command = Command::new(program);
     command.args(start.arguments).env_clear().envs(start.environment).current_dir(start.directory);
     command.stdin(input).stdout(output).stderr(errors);
-    let passed = fourth.as_ref().map(|fd| fd.as_fd().as_raw_fd());
+    // Out of the way of the numbers that they are to have.
+    let passed = others.iter().map(|fd| rustix::io::fcntl_dupfd_cloexec(fd, 64)).collect::<Result<Vec<_>, _>>()?;
     // SAFETY: between fork and exec, the closure only makes system calls on its own stack values.
     unsafe {
         command.pre_exec(move || {
-            process::setsid()?;
+            if !start.foreground {
+                process::setsid()?;
+            }
             libc::sigprocmask(libc::SIG_SETMASK, &signal_set(&[]), std::ptr::null_mut());
-            // The signalfd is our fd 3, so the passed fd is another, and dup2 clears close-on-exec.
-            if passed.is_some_and(|fd| libc::dup2(fd, 3) < 0) {
+            if (3..).zip(&passed).any(|(number, fd)| libc::dup2(fd.as_raw_fd(), number) < 0) {
                 return Err(io::Error::last_os_error());
             }
             Ok(())

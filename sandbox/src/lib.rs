@@ -19,6 +19,7 @@ use std::{fmt::Display, io};
 pub use channel::{Program, Report, Start};
 pub use gate::{HostRule, Notify};
 pub use lease::Lease;
+pub use plan::INIT;
 pub use policy::{HOME, Limits, Network, Policy, RUNTIME, SYSTEM_PATH};
 pub use start::{Sandbox, Setup};
 

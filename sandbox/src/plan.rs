@@ -12,7 +12,7 @@ use crate::{
     shares,
 };
 
-pub const INIT: &str = "/run/agentcomp/init";
+pub const INIT: &str = "/run/agentcomp/agentcomp";
 
 const GIB: u64 = 1 << 30;
 
@@ -28,6 +28,7 @@ const SETTINGS: &[&str] = &[
     "/etc/services",
     "/etc/protocols",
     "/etc/fonts",
+    "/etc/X11/app-defaults",
     "/etc/xdg",
     "/etc/gtk-*",
     "/etc/ssl/certs",
@@ -63,7 +64,7 @@ pub enum Operation {
         path: PathBuf,
         target: PathBuf,
     },
-    File(PathBuf, String),
+    File(PathBuf, Vec<u8>),
     ReadOnly(PathBuf),
     Processes,
     Devices,
@@ -77,12 +78,23 @@ pub fn plan(policy: &Policy, setup: &Setup, program: &Path) -> Result<Vec<Operat
     plan.extend([Memory("/tmp".into(), GIB), Memory(RUNTIME.into(), GIB)]);
     plan.extend(SYSTEM.iter().chain(SETTINGS).flat_map(|pattern| matches(pattern)).filter_map(system));
     plan.extend(
-        identity(&policy.network).into_iter().chain(setup.files.iter().cloned()).map(|(path, text)| File(path, text)),
+        identity(&policy.network)
+            .map(|(path, text)| (path, text.into_bytes()))
+            .into_iter()
+            .chain(setup.files.iter().cloned())
+            .map(|(path, text)| File(path, text)),
     );
     plan.push(bind(program, INIT.as_ref(), false));
     plan.push(bind(&setup.home, HOME.as_ref(), true));
-    for socket in &setup.sockets {
-        plan.push(bind(socket, &Path::new(RUNTIME).join(socket.file_name().unwrap_or_default()), false));
+    for (socket, inside) in &setup.sockets {
+        // Clients insist that a socket's folders are private.
+        let folders: Vec<_> = inside
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| folder.starts_with(RUNTIME) && *folder != Path::new(RUNTIME))
+            .collect();
+        plan.extend(folders.into_iter().rev().map(|folder| Memory(folder.into(), 1 << 20)));
+        plan.push(bind(socket, inside, false));
     }
     // In path order, so that a share inside another is mounted after it. Read-only wins a tie.
     let writable = policy.writable.iter().map(|path| (path, true));

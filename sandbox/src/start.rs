@@ -42,10 +42,10 @@ const START_LIMIT: Duration = Duration::from_secs(10);
 pub struct Setup {
     /// The host folder that becomes the apps' home.
     pub home: PathBuf,
-    /// Listening sockets. Each appears in the apps' runtime folder, where it cannot be replaced.
-    pub sockets: Vec<PathBuf>,
-    /// Files to make under `/etc`, with their text.
-    pub files: Vec<(PathBuf, String)>,
+    /// Listening sockets, each with its path inside, where it cannot be replaced.
+    pub sockets: Vec<(PathBuf, PathBuf)>,
+    /// Files to make under `/etc`, with their contents.
+    pub files: Vec<(PathBuf, Vec<u8>)>,
 }
 
 /// A running init. Dropping it ends everything that it started.
@@ -160,14 +160,18 @@ impl Sandbox {
     }
 
     /// Starts a program. The answer comes as a [`Report`].
-    pub fn start(&self, start: &Start, streams: [BorrowedFd; 3], fourth: Option<BorrowedFd>) -> io::Result<()> {
+    pub fn start(&self, start: &Start, streams: [BorrowedFd; 3], others: &[BorrowedFd]) -> io::Result<()> {
         let order = memfd(&serde_json::to_vec(start)?)?;
-        let fds: Vec<_> = [order.as_fd()].into_iter().chain(streams).chain(fourth).collect();
+        let fds: Vec<_> = [order.as_fd()].into_iter().chain(streams).chain(others.iter().copied()).collect();
         channel::send(self.channel.as_fd(), &Order::Start, &fds, SendFlags::DONTWAIT)
     }
 
     pub fn kill(&self, id: u32) -> io::Result<()> {
         channel::send(self.channel.as_fd(), &Order::Kill { id }, &[], SendFlags::DONTWAIT)
+    }
+
+    pub fn signal(&self, id: u32, signal: i32) -> io::Result<()> {
+        channel::send(self.channel.as_fd(), &Order::Signal { id, signal }, &[], SendFlags::DONTWAIT)
     }
 
     /// The next report, if one waits. An error means that the sandbox is gone.
@@ -242,7 +246,7 @@ impl Bwrap {
     fn operation(&mut self, operation: Operation) -> Result<()> {
         match operation {
             Operation::Memory(path, bytes) => {
-                let mode = if path == Path::new(RUNTIME) { "0700" } else { "0755" };
+                let mode = if path.starts_with(RUNTIME) { "0700" } else { "0755" };
                 self.words(&["--perms", mode, "--size", &bytes.to_string(), "--tmpfs"]).path(&path)
             }
             Operation::System(path) => self.words(&["--ro-bind"]).path(&path).path(&path),
@@ -254,7 +258,7 @@ impl Bwrap {
             }
             Operation::Link { path, target } => self.words(&["--symlink"]).path(&target).path(&path),
             Operation::File(path, text) => {
-                self.fd("--file", memfd(text.as_bytes()).map_err(cannot("make a memfd"))?.into()).path(&path)
+                self.fd("--file", memfd(&text).map_err(cannot("make a memfd"))?.into()).path(&path)
             }
             Operation::ReadOnly(path) => self.words(&["--remount-ro"]).path(&path),
             Operation::Processes => self.words(&["--proc", "/proc"]),

@@ -1,6 +1,7 @@
 """The probe in GTK: `gtk.py 3` or `gtk.py 4`."""
 
 import importlib
+import os
 import sys
 
 import gi
@@ -183,6 +184,8 @@ else:
 
 disabled, popover = button("Disabled"), Gtk.Popover()
 disabled.set_sensitive(False)
+reporter = button("Report", report)
+reporter.set_tooltip_text(os.environ.get("PROBE_TOOLTIP"))
 opener = button("Popover", popover.popup)
 put(popover, button("Inside", popover.popdown))
 popover.set_parent(opener) if FOUR else popover.set_relative_to(opener)
@@ -207,7 +210,7 @@ volume.set_value(20)
 volume.connect("value-changed", lambda _: log("volume", round(volume.get_value())))
 
 lines = [
-    [button("Press", press), disabled, button("Twin"), button("Twin"), button("Report", report), opener],
+    [button("Press", press), disabled, button("Twin"), button("Twin"), reporter, opener],
     [button("Dialog", lambda: dialog("Question", True)), button("Tool", lambda: dialog("Toolbox", False))],
     [button("Replace", replace), slot, button("Cover", cover), overlay, button("Stall", staller.arm)],
     [button("Spin", lambda: GLib.timeout_add(16, lambda: spinner.pulse() or True)), late, status, spinner],

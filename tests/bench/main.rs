@@ -2,6 +2,7 @@
 //!
 //! The first argument picks the groups or toolkits whose names hold it.
 
+mod ci;
 mod eye;
 mod idle;
 mod peers;
@@ -33,6 +34,9 @@ fn main() {
     }
     if wanted("window") {
         window::run(&mut table);
+    }
+    if wanted("ci") {
+        ci::run(&mut table);
     }
     for (group, run) in [("trees", trees::run as fn(&mut Table, Toolkit)), ("typing", typing::run)] {
         Toolkit::ALL

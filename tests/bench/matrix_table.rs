@@ -10,9 +10,10 @@ fn main() {
     let read = |toolkit: Toolkit, scale| {
         fs::read_to_string(matrix_folder().join(format!("{toolkit:?}-{scale}.txt"))).unwrap_or_default()
     };
-    let results = Toolkit::ALL.map(|toolkit| SCALES.map(|scale| read(toolkit, scale)));
-    println!("| case | {} |", Toolkit::ALL.map(|toolkit| format!("{toolkit:?}")).join(" | "));
-    println!("|{}", " --- |".repeat(Toolkit::ALL.len() + 1));
+    let all: [Toolkit; 9] = [&Toolkit::ALL[..], &Toolkit::X11].concat().try_into().unwrap();
+    let results = all.map(|toolkit| SCALES.map(|scale| read(toolkit, scale)));
+    println!("| case | {} |", all.map(|toolkit| format!("{toolkit:?}")).join(" | "));
+    println!("|{}", " --- |".repeat(all.len() + 1));
     let longest = results.iter().flatten().max_by_key(|run| run.lines().count()).unwrap();
     for case in longest.lines().filter_map(|line| line.split(' ').next()) {
         let mark = |run: &String| {

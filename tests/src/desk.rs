@@ -208,6 +208,11 @@ impl Desk {
         error["message"].as_str().unwrap().into()
     }
 
+    /// Runs a shell script under `run`, with these flags.
+    pub fn under_run(&self, flags: &[&str], script: &str) -> Outcome {
+        self.begin(&[&["run"], flags, &["--", "sh", "-ec", script]].concat()).into()
+    }
+
     /// Runs a shell script in the default session's sandbox.
     pub fn inside(&self, script: &str) -> Outcome {
         self.run(&["exec", "--", "sh", "-c", script])

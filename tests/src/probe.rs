@@ -15,22 +15,30 @@ pub enum Toolkit {
     Gtk4,
     Chromium,
     Firefox,
+    Qt5X11,
+    Gtk3X11,
 }
 
 impl Toolkit {
     pub const ALL: [Self; 7] =
         [Self::Qt5, Self::Qt6, Self::Quick, Self::Gtk3, Self::Gtk4, Self::Chromium, Self::Firefox];
 
+    pub const X11: [Self; 2] = [Self::Qt5X11, Self::Gtk3X11];
+
     pub fn script(self) -> &'static str {
         match self {
-            Self::Qt5 => "qt.py 5",
+            Self::Qt5 | Self::Qt5X11 => "qt.py 5",
             Self::Qt6 => "qt.py 6",
             Self::Quick => "quick.py",
-            Self::Gtk3 => "gtk.py 3",
+            Self::Gtk3 | Self::Gtk3X11 => "gtk.py 3",
             Self::Gtk4 => "gtk.py 4",
             Self::Chromium => "web.py chromium",
             Self::Firefox => "web.py firefox",
         }
+    }
+
+    pub fn is_x11(self) -> bool {
+        Self::X11.contains(&self)
     }
 
     pub fn is_browser(self) -> bool {
@@ -76,7 +84,9 @@ impl Desk {
     /// The same, but a browser may not have loaded its page.
     pub fn probe_unready(&self, toolkit: Toolkit, flags: &[&str]) -> Probe<'_> {
         let events = Events::new(self);
-        self.script(toolkit.script(), &[&["--env", &format!("PROBE_LOG={}", events.path)], flags].concat());
+        let x11: &[_] =
+            if toolkit.is_x11() { &["--x11", "--env", "QT_QPA_PLATFORM=xcb", "--env", "GDK_BACKEND=x11"] } else { &[] };
+        self.script(toolkit.script(), &[&["--env", &format!("PROBE_LOG={}", events.path)], x11, flags].concat());
         Probe { desk: self, toolkit, events }
     }
 }

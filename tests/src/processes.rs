@@ -26,6 +26,10 @@ impl Process {
         Some(Self { pid, command: fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?.replace('\0', " "), handle })
     }
 
+    pub fn of(child: &Child) -> Self {
+        Self::open(child.id() as i32).unwrap()
+    }
+
     /// The default session's process.
     pub fn of_session(desk: &Desk) -> Self {
         Self::open(desk.json(&["state"])["pid"].as_i64().unwrap() as i32).unwrap()

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Call, config::Config, manage, settings, start};
-use crate::arguments::Start;
+use crate::arguments::NewSession;
 
 /// What it is, whether sessions need it, the files that show it, and its package for apt, pacman
 /// and dnf. A file with no folder is looked for on the system's PATH, and a `*` is any one folder.
@@ -34,6 +34,7 @@ const PIECES: &[(&str, bool, &[&str], [&str; 3])] = &[
         &["/usr/lib/*/qt6/plugins/wayland-shell-integration", "/usr/*/qt6/plugins/wayland-shell-integration"],
         ["qt6-wayland", "qt6-wayland", "qt6-qtwayland"],
     ),
+    ("Xwayland, for X11 apps", false, &["Xwayland"], ["xwayland", "xorg-xwayland", "xorg-x11-server-Xwayland"]),
     ("tar, for `cp`", false, &["tar"], ["tar"; 3]),
 ];
 
@@ -59,7 +60,7 @@ impl Call {
             Check::new(name, is_needed, (!files.iter().any(|file| exists(file))).then(|| install(&release, packages)))
         };
         let mut checks: Vec<_> = PIECES.iter().map(piece).collect();
-        let settings = Config::load().and_then(|config| settings::resolve(&Start::default(), config));
+        let settings = Config::load().and_then(|config| settings::resolve(&NewSession::default(), config));
         let tried = settings.as_ref().map(|(settings, _)| settings.clone()).unwrap_or_default();
         checks.push(Check::new("the config file", true, settings.err().map(|error| error.message)));
         checks.push(Check::new("a sandboxed session", true, trial(tried).err().map(|error| error.message)));

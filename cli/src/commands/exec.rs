@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, PipeReader, Write},
-    os::fd::AsFd,
+    os::fd::{AsFd, OwnedFd},
     process::ExitCode,
     thread,
 };
@@ -18,31 +18,36 @@ impl Call {
     pub fn exec(&self, exec: Exec) -> Result<ExitCode> {
         let mut client = self.connect()?;
         let command = program::command(exec.command, exec.env)?;
-        let pipe = || io::pipe().map_err(Error::cannot("make a pipe"));
-        let ((their_input, mut input), (output, their_output), (errors, their_errors)) = (pipe()?, pipe()?, pipe()?);
-        let (ended, end) = pipe()?;
-        // This may block for ever, so nothing waits for it.
-        thread::spawn(move || io::copy(&mut io::stdin(), &mut input));
-
-        let mut captured = [vec![], vec![]];
-        let sinks: [Box<dyn Write + Send>; 2] = match &mut captured {
-            [output, errors] if self.output.json => [Box::new(output), Box::new(errors)],
-            _ => [Box::new(io::stdout()), Box::new(io::stderr())],
-        };
-        let reply = thread::scope(|scope| {
-            for (pipe, sink) in [output, errors].into_iter().zip(sinks) {
-                scope.spawn(|| relay(pipe, sink, &ended));
-            }
-            let pipes = [their_input.into(), their_output.into(), their_errors.into()];
-            let reply = client.call(self.request(Verb::Execute { command, pipes }));
-            drop(end);
-            reply
-        })?;
+        let (reply, captured) =
+            piped(self.output.json, |pipes| client.call(self.request(Verb::Execute { command, pipes })))?;
         let status = reply.apps.first().and_then(|app| app.status.exit_status()).unwrap_or(1);
         let [output, errors] = captured.each_ref().map(|bytes| String::from_utf8_lossy(bytes));
         self.output.print(&json!({ "status": status, "stdout": output, "stderr": errors }), String::new)?;
         Ok(ExitCode::from(status as u8))
     }
+}
+
+/// Does work with pipes that lead to our standard streams, or whose output is captured.
+pub fn piped<T>(is_captured: bool, work: impl FnOnce([OwnedFd; 3]) -> Result<T>) -> Result<(T, [Vec<u8>; 2])> {
+    let pipe = || io::pipe().map_err(Error::cannot("make a pipe"));
+    let ((their_input, mut input), (output, their_output), (errors, their_errors)) = (pipe()?, pipe()?, pipe()?);
+    let (ended, end) = pipe()?;
+    // This may block for ever, so nothing waits for it.
+    thread::spawn(move || io::copy(&mut io::stdin(), &mut input));
+    let mut captured = [vec![], vec![]];
+    let sinks: [Box<dyn Write + Send>; 2] = match &mut captured {
+        [output, errors] if is_captured => [Box::new(output), Box::new(errors)],
+        _ => [Box::new(io::stdout()), Box::new(io::stderr())],
+    };
+    let result = thread::scope(|scope| {
+        for (pipe, sink) in [output, errors].into_iter().zip(sinks) {
+            scope.spawn(|| relay(pipe, sink, &ended));
+        }
+        let result = work([their_input.into(), their_output.into(), their_errors.into()]);
+        drop(end);
+        result
+    })?;
+    Ok((result, captured))
 }
 
 /// Copies until the command has ended and what it wrote is through. Its children may keep the pipe.

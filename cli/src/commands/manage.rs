@@ -167,7 +167,8 @@ impl Call {
 /// Ends a session, by force if it does not answer, and returns once its process is gone.
 pub fn stop(client: &mut Client) -> Result<Option<String>> {
     // The open connection shows that the pid is still the session's, and the pidfd keeps it so.
-    let process = pidfd_open(client.pid(), PidfdFlags::empty()).map_err(Error::cannot("find the session process"))?;
+    let Some(pid) = client.pid() else { return client.call(Verb::Stop).map(|reply| reply.text) };
+    let process = pidfd_open(pid, PidfdFlags::empty()).map_err(Error::cannot("find the session process"))?;
     let reply = client.call(Verb::Stop);
     let is_frozen = reply.as_ref().is_err_and(|error| error.kind == ErrorKind::Timeout);
     if is_frozen || !has_exited(&process) {

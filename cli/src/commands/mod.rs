@@ -6,23 +6,30 @@ mod copy;
 mod desktop_entry;
 mod doctor;
 mod exec;
+mod expect;
 mod files;
 mod human;
 mod links;
 mod manage;
 mod program;
 mod report;
+mod run;
 mod settings;
 mod start;
 mod step;
 mod stores;
+mod xvfb_run;
 
 use std::{process::ExitCode, time::Duration};
 
-use agentcomp_protocol::{Client, ErrorKind, Options, Request, Result, Verb};
+use agentcomp_protocol::{Client, ErrorKind, Options, Request, Result, Verb, bail};
 use agentcomp_sandbox::home::Store;
 
-pub use self::start::{REAP_COMMAND, SESSION_COMMAND, be_session};
+pub use self::{
+    expect::Expectation,
+    start::{REAP_COMMAND, SESSION_COMMAND, be_session},
+    xvfb_run::{Flags as XvfbFlags, XVFB_RUN, XvfbRun},
+};
 use crate::{
     arguments::{Arguments, Command},
     output::Output,
@@ -31,6 +38,7 @@ use crate::{
 const DEFAULT_SESSION: &str = "default";
 
 /// What every command is given.
+#[derive(Clone)]
 struct Call {
     session: String,
     /// Whether the user chose the session's name.
@@ -46,6 +54,8 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
     match arguments.command {
         Command::Spawn(start) => call.start(start, false)?,
         Command::Ensure(start) => call.start(start, true)?,
+        Command::Run(run) => return call.run(run),
+        Command::XvfbRun(_) => bail!(Usage, "{XVFB_RUN} takes none of our other flags; put it first"),
         Command::Exec(exec) => return call.exec(exec),
         Command::List => call.list()?,
         Command::State => call.state()?,
@@ -66,6 +76,10 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Command::Batch { file } => return call.batch(&file),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+pub fn xvfb_run(flags: XvfbFlags, output: Output) -> Result<ExitCode> {
+    Call { session: String::new(), named: false, timeout: None, output }.xvfb_run(flags)
 }
 
 impl Call {

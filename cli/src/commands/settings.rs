@@ -1,22 +1,28 @@
 //! From the flags and the config file to the settings of a session.
 
-use std::{collections::BTreeSet, env, ffi::OsString, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    env,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use agentcomp_compositor::sandbox_error;
-use agentcomp_protocol::{Net, Result, Settings, bail, runtime};
+use agentcomp_protocol::{Error, Net, Result, Settings, bail, runtime};
 use agentcomp_sandbox::{HostRule, home, shares};
 
 use super::{
     config::{self, Config},
     links,
 };
-use crate::arguments::Start;
+use crate::arguments::NewSession;
 
 /// The session, the bus and the registry need a few of their own.
 const LEAST_PIDS: u64 = 16;
 
 /// A flag replaces the config's value, or adds to its list. Also returns the app's variables.
-pub fn resolve(start: &Start, config: Config) -> Result<(Settings, Vec<OsString>)> {
+pub fn resolve(start: &NewSession, config: Config) -> Result<(Settings, Vec<OsString>)> {
     let flags = &start.confinement;
     let variables =
         config.env.iter().map(|(name, value)| format!("{name}={value}").into()).chain(flags.env.clone()).collect();
@@ -26,6 +32,9 @@ pub fn resolve(start: &Start, config: Config) -> Result<(Settings, Vec<OsString>
         scale,
         owner,
         layer_shell: start.layer_shell,
+        x11: start.x11,
+        trace: start.trace.as_deref().map(trace_folder).transpose()?,
+        video: start.video.as_deref().map(video_file).transpose()?,
         no_sandbox: flags.no_sandbox,
         ..Settings::default()
     };
@@ -64,6 +73,31 @@ pub fn resolve(start: &Start, config: Config) -> Result<(Settings, Vec<OsString>
         Settings { share, share_ro, profile, net, allow_port, allow_host, block_host, memory, pids, ..plain },
         variables,
     ))
+}
+
+/// The real path of something that the session will write.
+fn real(path: &Path) -> Result<PathBuf> {
+    let route = links::Route::to(path)?;
+    route.check([].iter()).map(|_| route.end)
+}
+
+fn trace_folder(path: &Path) -> Result<PathBuf> {
+    let folder = real(path)?;
+    fs::create_dir_all(&folder)
+        .map(|()| folder)
+        .map_err(Error::cannot(format_args!("make the folder {}", path.display())))
+}
+
+fn video_file(path: &Path) -> Result<PathBuf> {
+    agentcomp_compositor::video_format(path)?;
+    if path.is_symlink() {
+        bail!(
+            Usage,
+            "{} is a link, and nothing is written through one; remove it, or name another file",
+            path.display()
+        );
+    }
+    real(path)
 }
 
 fn checked_shares<'a>(

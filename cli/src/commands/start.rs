@@ -22,15 +22,20 @@ pub const REAP_COMMAND: &str = "__reap";
 impl Call {
     pub fn start(&self, start: Start, ensure: bool) -> Result<()> {
         runtime::check_name(&self.session, "session")?;
-        let (settings, variables) = settings::resolve(&start, Config::load()?)?;
+        let (settings, variables) = settings::resolve(&start.session, Config::load()?)?;
         let words = start.app.as_deref().map_or(Ok(start.command), program::words)?;
         let command = program::command(words, variables)?;
 
-        if start.attach {
+        if start.session.attach {
             crate::desktops::display()?;
         }
-        agentcomp_compositor::reap()?;
-        let created = create(&self.session, &settings)?;
+        if settings.x11 {
+            agentcomp_compositor::check_xwayland()?;
+        }
+        let created = Client::connect(&self.session).is_err() && {
+            agentcomp_compositor::reap()?;
+            create(&self.session, &settings)?
+        };
         if !created && !self.named && !ensure {
             bail!(
                 Failed,
@@ -44,8 +49,9 @@ impl Call {
             // `ensure` leaves a window where the human has put it.
             let has_window =
                 |client: &mut Client| super::manage::describe(client).is_ok_and(|found| found.state.attached);
-            let is_wanted = start.attach && (start.placing.workspace.is_some() || !has_window(&mut client));
-            Ok((reply, is_wanted.then(|| self.open_window(&mut client, &start.placing)).transpose()?))
+            let is_wanted =
+                start.session.attach && (start.session.placing.workspace.is_some() || !has_window(&mut client));
+            Ok((reply, is_wanted.then(|| self.open_window(&mut client, &start.session.placing)).transpose()?))
         });
         let (reply, window) = started.map_err(|error| if created { abandon(&mut client, error) } else { error })?;
         let mut document =
@@ -84,7 +90,7 @@ pub fn be_session() -> Result<()> {
     let name = arguments.next().unwrap_or_default();
     let settings =
         serde_json::from_str(&arguments.next().unwrap_or_default()).map_err(Error::cannot("read the settings"))?;
-    let session = Session::start(&name, settings);
+    let session = Session::start(&name, settings, Default::default());
     let janitor = session.as_ref().is_ok_and(Option::is_some).then(janitor).and_then(io::Result::ok);
     detach::tell(session.as_ref().map(Option::is_some))?;
     let served = session?.map_or(Ok(()), Session::run);

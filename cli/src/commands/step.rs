@@ -8,12 +8,13 @@ use std::{
 
 use agentcomp_protocol::{
     Client, ErrorKind, Options, Reply, Request, Result,
-    action::{Action, Click, Fill, Key, PictureQuery, TreeQuery},
+    action::{Action, Click, Fill, Key, Part, PictureQuery, TreeQuery},
     bail,
 };
 
 use super::{
     Call,
+    expect::{Plan, with_diff},
     files::{self, Destination},
     report,
 };
@@ -27,11 +28,13 @@ pub struct Prepared {
     pub action: Action,
     options: Options,
     pub picture: Option<Destination>,
+    /// For a picture that comes with a failure.
+    diff: Option<Destination>,
 }
 
 impl From<Action> for Prepared {
     fn from(action: Action) -> Self {
-        Self { action, options: Options { scripted: true, ..Options::default() }, picture: None }
+        Self { action, options: Options { scripted: true, ..Options::default() }, picture: None, diff: None }
     }
 }
 
@@ -39,7 +42,8 @@ impl Prepared {
     pub fn new(Line { step, afterwards }: Line) -> Result<Self> {
         let Afterwards { settle, ui, changes, screenshot } = afterwards;
         let mut picture = screenshot.map(Destination::new).transpose()?;
-        let options = Options {
+        let mut diff = None;
+        let mut options = Options {
             timeout: None,
             // No command chooses its next step by what it has seen.
             scripted: true,
@@ -53,6 +57,17 @@ impl Prepared {
                 query.format = query.format.or(Some(picture.insert(Destination::new(file)?).format()));
                 Action::Screenshot(query)
             }
+            Step::Expect(expectation) => match expectation.plan()? {
+                Plan::Check(action, to) => {
+                    diff = to;
+                    action
+                }
+                Plan::Update(action, Part { window, control, region }, to) => {
+                    (options.picture, picture) =
+                        (Some(PictureQuery { window, control, region, ..PictureQuery::default() }), Some(to));
+                    action
+                }
+            },
             Step::Type(text) => Action::Type { text: read(text)? },
             Step::Fill { target, text, narrowing } => Action::Fill(Fill { target, text: read(text)?, narrowing }),
             Step::Drive(Drive::Begin(begin)) => Action::DriveBegin(begin),
@@ -61,7 +76,7 @@ impl Prepared {
             Step::Clipboard(Clipboard::Get) => Action::ClipboardGet,
             Step::Clipboard(Clipboard::Set(text)) => Action::ClipboardSet { text: read(text)? },
         };
-        Ok(Self { action, options, picture })
+        Ok(Self { action, options, picture, diff })
     }
 
     pub fn with_timeout(mut self, timeout: Option<Duration>) -> Self {
@@ -74,7 +89,11 @@ impl Prepared {
     }
 
     pub fn run(&self, client: &mut Client) -> Result<Reply> {
-        let reply = client.call(Request { verb: self.action.clone().into(), options: self.options.clone() })?;
+        let reply = client.call(Request { verb: self.action.clone().into(), options: self.options.clone() });
+        let reply = reply.map_err(|error| match &self.diff {
+            Some(diff) => with_diff(error, client, diff),
+            None => error,
+        })?;
         if let (Some(picture), Some(destination)) = (&reply.picture, &self.picture) {
             destination.save(&picture.data).map_err(|error| match reply.outcome {
                 Some(_) => error.after_acting(),

@@ -194,7 +194,7 @@ pub fn is_empty(snapshot: &Snapshot, root: usize) -> bool {
     snapshot.descendants(root).skip(1).all(|index| snapshot[index].aria == GENERIC && snapshot[index].name.is_empty())
 }
 
-fn states(control: &Control) -> Vec<String> {
+pub fn states(control: &Control) -> Vec<String> {
     let has = |state| control.states.has(state);
     let is_toggle = control.aria == "button";
     // Qt calls the current tab focused, wherever the focus is.

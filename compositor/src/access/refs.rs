@@ -22,6 +22,7 @@ enum Identity {
     Item(Object, String),
 }
 
+#[derive(Clone)]
 struct Entry {
     number: u64,
     seen: u64,
@@ -35,7 +36,7 @@ impl Entry {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Refs {
     entries: HashMap<Identity, Entry>,
     issued: u64,

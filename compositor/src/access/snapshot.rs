@@ -169,7 +169,7 @@ impl Control {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Snapshot {
     pub stage: Stage,
     /// A parent comes before its children.

@@ -20,6 +20,8 @@ struct Lines {
     open_line: Option<u32>,
     last_note: String,
     dropped: bool,
+    /// How many of the last bytes a trace has yet to take, if there is one.
+    news: Option<usize>,
 }
 
 impl Log {
@@ -50,6 +52,22 @@ impl Log {
         }
     }
 
+    pub fn keep_news(&self) {
+        let mut lines = self.lines();
+        lines.news = Some(lines.bytes.len());
+    }
+
+    pub fn has_news(&self) -> bool {
+        self.lines().news.is_some_and(|news| news > 0)
+    }
+
+    /// What has been added since the last call.
+    pub fn take_news(&self) -> String {
+        let mut lines = self.lines();
+        let start = lines.bytes.len() - lines.news.as_mut().map_or(0, std::mem::take);
+        String::from_utf8_lossy(&lines.bytes.range(start..).copied().collect::<Vec<_>>()).into()
+    }
+
     pub fn text(&self) -> String {
         self.lines().text()
     }
@@ -67,6 +85,7 @@ impl Lines {
         self.dropped |= excess > 0;
         self.bytes.drain(..excess);
         self.bytes.extend(bytes);
+        self.news = self.news.map(|news| (news + bytes.len()).min(self.bytes.len()));
     }
 
     fn text(&self) -> String {

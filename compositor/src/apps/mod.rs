@@ -2,10 +2,10 @@
 
 mod log;
 mod services;
+mod setup;
 mod surroundings;
 
 use std::{
-    collections::BTreeSet,
     ffi::OsString,
     fs::File,
     io::{self, PipeReader, Read},
@@ -19,15 +19,16 @@ use std::{
     sync::Arc,
 };
 
-use agentcomp_protocol::{App, AppStatus, Command, Error, ErrorKind, Net, Result, Settings, bail, text::clipped};
-use agentcomp_sandbox::{self as sandbox, Limits, Network, Notify, Policy, Report, Sandbox, Setup, Start, home::Home};
+use agentcomp_protocol::{App, AppStatus, Command, Error, ErrorKind, Result, bail, text::clipped};
+use agentcomp_sandbox::{self as sandbox, Network, Notify, Report, Sandbox, Start, home::Home};
 
 use self::surroundings::Surroundings;
-pub use self::{log::Log, services::REGISTRIES};
+pub use self::{log::Log, services::REGISTRIES, setup::Site};
 use crate::{context::Context, session::on_readable};
 
 pub const WAYLAND_SOCKET: &str = "wayland-0";
 pub const BUS_SOCKET: &str = "bus";
+pub const X11_SOCKET: &str = "x11";
 
 /// How many programs that have ended are remembered.
 const MAX_ENDED: usize = 100;
@@ -56,6 +57,8 @@ pub enum Purpose {
     Command,
     /// The bus or the registry.
     Service,
+    /// Xwayland.
+    Display,
 }
 
 pub struct Program {
@@ -101,47 +104,9 @@ pub fn sandbox_error(error: sandbox::Error) -> Error {
     .error(error.to_string())
 }
 
-fn policy(settings: &Settings) -> Result<Policy> {
-    let rules = |hosts: &BTreeSet<String>| {
-        hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>().map_err(sandbox_error)
-    };
-    let network = match settings.net {
-        Net::None => Network::None,
-        Net::Internet => {
-            Network::Internet { allowed: rules(&settings.allow_host)?, blocked: rules(&settings.block_host)? }
-        }
-        Net::Host => Network::Host,
-    };
-    let limits = Limits { memory: settings.memory, processes: settings.pids };
-    Ok(Policy {
-        writable: settings.share.clone(),
-        read_only: settings.share_ro.clone(),
-        network,
-        ports: settings.allow_port.clone(),
-        limits,
-    })
-}
-
 impl Apps {
-    /// `folder` holds the sockets that apps connect to.
-    pub fn start(session: &str, settings: &Settings, folder: &Path, bus_socket: UnixListener) -> Result<Self> {
-        let (sandbox, home, surroundings) = if settings.no_sandbox {
-            (Sandbox::unconfined().map_err(sandbox_error)?, None, Surroundings::unconfined(folder)?)
-        } else {
-            let policy = policy(settings)?;
-            let home = settings
-                .profile
-                .as_deref()
-                .map_or_else(|| Home::create(session), Home::profile)
-                .map_err(sandbox_error)?;
-            let sockets = [WAYLAND_SOCKET, BUS_SOCKET].map(|name| folder.join(name)).into();
-            let setup = Setup { home: home.path().into(), sockets, files: surroundings::files() };
-            let sandbox = match Sandbox::confined(&policy, &setup) {
-                Ok(sandbox) => sandbox,
-                Err(error) => return Err(home.retire().map_or_else(sandbox_error, |_| sandbox_error(error))),
-            };
-            (sandbox, Some(home), Surroundings::confined(policy))
-        };
+    pub fn start(site: &Site, bus_socket: UnixListener) -> Result<Self> {
+        let (sandbox, home, surroundings) = site.build()?;
         let bus_socket = Some(bus_socket);
         Ok(Self {
             sandbox,
@@ -202,10 +167,34 @@ impl Apps {
         Ok(())
     }
 
-    /// Starts a command on the caller's own pipes.
-    pub fn execute(&mut self, command: Command, pipes: &[OwnedFd; 3]) -> Result<u32> {
+    pub fn bus_address(&self) -> String {
+        self.surroundings.bus().1
+    }
+
+    pub fn x11_authority(&self) -> PathBuf {
+        self.surroundings.authority()
+    }
+
+    /// Apps then fail to connect to the bus, where they would have waited for it.
+    pub fn give_up_bus(&mut self) {
+        self.bus_socket = None;
+    }
+
+    pub fn signal(&self, id: u32, signal: i32) {
+        let _ = self.sandbox.signal(id, signal);
+    }
+
+    /// Starts a command on the caller's own streams. In the foreground, it has our terminal and our folder too.
+    pub fn execute(&mut self, command: Command, pipes: &[OwnedFd; 3], foreground: bool) -> Result<u32> {
         let (start, fourth) = self.surroundings.resolve(&command)?;
-        self.run(Purpose::Command, command.arguments.clone(), start, pipes.each_ref().map(AsFd::as_fd), fourth)
+        let start = if foreground { Start { foreground, directory: ".".into(), ..start } } else { start };
+        self.run(
+            Purpose::Command,
+            command.arguments.clone(),
+            start,
+            pipes.each_ref().map(AsFd::as_fd),
+            fourth.as_slice(),
+        )
     }
 
     pub fn kill(&self, id: u32) {
@@ -218,12 +207,12 @@ impl Apps {
         arguments: Vec<OsString>,
         start: Start,
         streams: [BorrowedFd; 3],
-        fourth: Option<BorrowedFd>,
+        others: &[BorrowedFd],
     ) -> Result<u32> {
         self.check_sandbox()?;
         self.last_id += 1;
         let id = self.last_id;
-        self.sandbox.start(&Start { id, ..start }, streams, fourth).map_err(Error::cannot("reach the sandbox"))?;
+        self.sandbox.start(&Start { id, ..start }, streams, others).map_err(Error::cannot("reach the sandbox"))?;
         let is_over = |program: &Program| !program.is_running() && program.purpose == purpose;
         if self.programs.iter().filter(|program| is_over(program)).count() >= MAX_ENDED
             && let Some(oldest) = self.programs.iter().position(is_over)
@@ -277,7 +266,7 @@ impl Apps {
             Report::Ready => {}
         }
         match (program.purpose, program.status, &program.refusal) {
-            (Purpose::Command, ..) | (Purpose::Service, AppStatus::Running, _) => {}
+            (Purpose::Command, ..) | (Purpose::Service | Purpose::Display, AppStatus::Running, _) => {}
             (.., Some(cause)) => self.log.note(&format!("{} could not start: {cause}", program.name())),
             (_, AppStatus::Running, _) => self.log.note(&format!("{} started", program.name())),
             (_, status, _) => self.log.note(&format!("{} {status}", program.name())),
@@ -310,7 +299,14 @@ impl Context {
     pub fn launch(self: &Rc<Self>, command: &Command) -> Result<u32> {
         let (mut start, fourth) = self.apps.borrow().surroundings.resolve(command)?;
         surroundings::add_flags(&command.arguments, &mut start.arguments);
-        self.run_logged(Purpose::App, command.arguments.clone(), start, fourth)
+        self.run_logged(Purpose::App, command.arguments.clone(), start, fourth.as_slice())
+    }
+
+    pub fn start_display_server(self: &Rc<Self>, arguments: Vec<OsString>, fds: &[BorrowedFd]) -> Result<u32> {
+        let display = self.apps.borrow().surroundings.wayland_variable();
+        let command = Command { arguments, environment: vec![display], ..Command::default() };
+        let (start, _) = self.apps.borrow().surroundings.resolve(&command)?;
+        self.run_logged(Purpose::Display, command.arguments[..1].into(), start, fds)
     }
 
     fn run_logged(
@@ -318,12 +314,12 @@ impl Context {
         purpose: Purpose,
         arguments: Vec<OsString>,
         start: Start,
-        fourth: Option<BorrowedFd>,
+        others: &[BorrowedFd],
     ) -> Result<u32> {
         let nothing = File::open("/dev/null").map_err(Error::cannot("open /dev/null"))?;
         let (output, input) = io::pipe().map_err(Error::cannot("make a pipe"))?;
         let mut apps = self.apps.borrow_mut();
-        let id = apps.run(purpose, arguments, start, [nothing.as_fd(), input.as_fd(), input.as_fd()], fourth)?;
+        let id = apps.run(purpose, arguments, start, [nothing.as_fd(), input.as_fd(), input.as_fd()], others)?;
         let (context, name) = (self.clone(), apps.program(id).map(Program::name).unwrap_or_default());
         on_readable(&self.events, output, move |pipe| context.apps.borrow_mut().take_output(id, &name, pipe))?;
         Ok(id)

@@ -49,10 +49,13 @@ impl Context {
             bail!(Failed, "the accessibility registry is not installed; install the `at-spi2-core` package");
         };
         let (config, address) = self.apps.borrow().surroundings.bus();
+        // Without it, the registry would wait for an X server that waits for the registry.
+        let wayland = self.apps.borrow().surroundings.wayland_variable();
         let start = |name: &str, arguments: Vec<OsString>, environment: String, listener| {
-            let command = Command { arguments, environment: vec![environment.into()], ..Command::default() };
+            let command =
+                Command { arguments, environment: vec![environment.into(), wayland.clone()], ..Command::default() };
             let (start, _) = self.apps.borrow().surroundings.resolve(&command)?;
-            self.run_logged(Purpose::Service, vec![name.into()], start, listener)
+            self.run_logged(Purpose::Service, vec![name.into()], start, Option::as_slice(&listener))
         };
 
         // The daemon takes a listening socket as systemd hands one over, which names its own pid.

@@ -18,16 +18,31 @@ use agentcomp_sandbox::{HOME, Policy, Program, RUNTIME, SYSTEM_PATH, Start};
 use super::{BUS_SOCKET, WAYLAND_SOCKET};
 
 const BUS_CONFIG: &str = include_str!("bus.conf");
+pub const AUTHORITY: &str = "Xauthority";
+pub const SETTINGS_INSIDE: &str = "/etc/agentcomp";
 const BUS_CONFIG_INSIDE: &str = "/etc/agentcomp/bus.conf";
 
-/// What makes each toolkit use Wayland, draw without a GPU and publish its controls.
+/// What leads each toolkit to Wayland, to Wayland or else X11, and to X11.
+const PLATFORMS: &[(&str, [&str; 3])] = &[
+    ("XDG_SESSION_TYPE", ["wayland", "wayland", "x11"]),
+    ("QT_QPA_PLATFORM", ["wayland", "wayland;xcb", "xcb"]),
+    ("GDK_BACKEND", ["wayland", "wayland,x11", "x11"]),
+    ("MOZ_ENABLE_WAYLAND", ["1", "1", "0"]),
+    ("SDL_VIDEODRIVER", ["wayland", "wayland,x11", "x11"]),
+    ("ELECTRON_OZONE_PLATFORM_HINT", ["wayland", "wayland", "x11"]),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Platform {
+    Wayland,
+    Both,
+    X11,
+}
+
+/// What makes each toolkit draw without a GPU and publish its controls.
 const TOOLKITS: &[(&str, &str)] = &[
-    ("XDG_SESSION_TYPE", "wayland"),
-    ("QT_QPA_PLATFORM", "wayland"),
-    ("GDK_BACKEND", "wayland"),
-    ("MOZ_ENABLE_WAYLAND", "1"),
-    ("SDL_VIDEODRIVER", "wayland"),
-    ("ELECTRON_OZONE_PLATFORM_HINT", "wayland"),
+    // Java draws nothing unless it is told that our window manager adds no frames.
+    ("_JAVA_AWT_WM_NONREPARENTING", "1"),
     ("LIBGL_ALWAYS_SOFTWARE", "1"),
     // GTK 4's own software renderer is much faster than OpenGL on Mesa's.
     ("GSK_RENDERER", "cairo"),
@@ -60,7 +75,7 @@ const CHROMIUMS: &[&str] = &["chromium", "chromium-browser", "chrome", "google-c
 const CHROMIUM_FLAGS: &[&str] = &["--ozone-platform=wayland", "--force-renderer-accessibility"];
 
 /// Files for the sandbox's `/etc`.
-pub fn files() -> Vec<(PathBuf, String)> {
+pub fn files() -> Vec<(PathBuf, Vec<u8>)> {
     // Animations only make an agent wait. GTK reads the first file if GNOME's schemas are installed.
     let gsettings = "[org/gnome/desktop/interface]\nenable-animations=false\n";
     vec![(BUS_CONFIG_INSIDE.into(), BUS_CONFIG.into()), ("/etc/glib-2.0/settings/defaults".into(), gsettings.into())]
@@ -79,10 +94,12 @@ pub struct Surroundings {
     environment: BTreeMap<OsString, OsString>,
     bus_config: PathBuf,
     bus_address: String,
+    /// Where the Wayland socket is, even if apps are not told.
+    wayland: OsString,
 }
 
 impl Surroundings {
-    pub fn confined(policy: Policy) -> Self {
+    pub fn confined(policy: Policy, platform: Platform) -> Self {
         let fixed = [
             ("HOME", HOME),
             ("USER", "agent"),
@@ -109,16 +126,17 @@ impl Surroundings {
             environment.chain(env::vars_os().filter(is_kept)).collect(),
             RUNTIME.as_ref(),
             BUS_CONFIG_INSIDE.into(),
+            (platform, false),
         )
     }
 
-    /// `folder` is the session's.
-    pub fn unconfined(folder: &Path) -> Result<Self> {
+    /// `folder` is the session's. With `as_given`, the user's own choices for toolkits stand.
+    pub fn unconfined(folder: &Path, platform: Platform, as_given: bool) -> Result<Self> {
         let config = folder.join("bus.conf");
         fs::write(&config, BUS_CONFIG).map_err(Error::cannot("write the bus's settings"))?;
         let kept = env::vars_os().filter(|(name, _)| !HOSTS_OWN.iter().any(|other| name == other));
         let display = ("WAYLAND_DISPLAY".into(), folder.join(WAYLAND_SOCKET).into());
-        Ok(Self::new(None, kept.chain([display]).collect(), folder, config))
+        Ok(Self::new(None, kept.chain([display]).collect(), folder, config, (platform, as_given)))
     }
 
     fn new(
@@ -126,6 +144,7 @@ impl Surroundings {
         mut environment: BTreeMap<OsString, OsString>,
         sockets: &Path,
         bus_config: PathBuf,
+        (platform, as_given): (Platform, bool),
     ) -> Self {
         let escaped = |&byte: &u8| match byte {
             b'/' | b'-' | b'_' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
@@ -133,14 +152,38 @@ impl Surroundings {
         };
         let path: String = sockets.join(BUS_SOCKET).as_os_str().as_bytes().iter().map(escaped).collect();
         let bus_address = format!("unix:path={path}");
-        environment.extend(TOOLKITS.iter().map(|(name, value)| (name.into(), value.into())));
+        for (name, value) in
+            PLATFORMS.iter().map(|(name, values)| (*name, values[platform as usize])).chain(TOOLKITS.iter().copied())
+        {
+            // A choice of Wayland cannot stand where there is none, and the session's type is no choice.
+            let stands = |own: &OsString| {
+                as_given
+                    && name != "XDG_SESSION_TYPE"
+                    && !(platform == Platform::X11
+                        && (name.contains("WAYLAND") || own.to_string_lossy().contains("wayland")))
+            };
+            if !environment.get(OsStr::new(name)).is_some_and(stands) {
+                environment.insert(name.into(), value.into());
+            }
+        }
+        let wayland = environment.get(OsStr::new("WAYLAND_DISPLAY")).cloned().unwrap_or_default();
+        environment.retain(|name, _| platform != Platform::X11 || name != "WAYLAND_DISPLAY");
         environment.insert("DBUS_SESSION_BUS_ADDRESS".into(), bus_address.clone().into());
-        Self { policy, environment, bus_config, bus_address }
+        Self { policy, environment, bus_config, bus_address, wayland }
     }
 
     /// The bus's configuration file and its address, as programs see them.
     pub fn bus(&self) -> (PathBuf, String) {
         (self.bus_config.clone(), self.bus_address.clone())
+    }
+
+    /// The file with the X display's cookie, as programs see it.
+    pub fn authority(&self) -> PathBuf {
+        self.bus_config.with_file_name(AUTHORITY)
+    }
+
+    pub fn wayland_variable(&self) -> OsString {
+        [OsStr::new("WAYLAND_DISPLAY="), &self.wayland].into_iter().collect()
     }
 
     pub fn policy(&self) -> Option<&Policy> {
@@ -175,7 +218,7 @@ impl Surroundings {
         let search = environment.get(OsStr::new("PATH")).map_or("".as_ref(), OsString::as_os_str);
         let (program, file) = self.locate(name.as_ref(), search, file);
         let (arguments, environment) = (arguments.to_vec(), environment.into_iter().collect());
-        Ok((Start { id: 0, program, arguments, environment, directory }, file))
+        Ok((Start { id: 0, program, arguments, environment, directory, foreground: false }, file))
     }
 
     /// A program that the sandbox can see runs where it is. Another is copied to the same path

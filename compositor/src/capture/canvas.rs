@@ -29,6 +29,29 @@ impl Band {
     }
 }
 
+/// The whole picture at one moment. It shares its bands, so it is cheap to keep.
+#[derive(Clone)]
+pub struct Frame {
+    bands: Vec<Arc<Band>>,
+    width: usize,
+}
+
+impl PartialEq for Frame {
+    fn eq(&self, other: &Self) -> bool {
+        self.bands.iter().map(Arc::as_ptr).eq(other.bands.iter().map(Arc::as_ptr))
+    }
+}
+
+impl Frame {
+    pub fn png(&self) -> Vec<u8> {
+        super::png::encode(&self.bands, self.width)
+    }
+
+    pub fn blank(&self) -> Self {
+        Self { bands: self.bands.iter().map(|band| Band::new(vec![0; band.pixels.len()])).collect(), ..*self }
+    }
+}
+
 #[derive(Default)]
 pub struct Canvas {
     bounds: Rect,
@@ -40,6 +63,10 @@ pub struct Canvas {
 }
 
 impl Canvas {
+    pub fn frame(&self) -> Frame {
+        Frame { bands: self.bands(), width: self.bounds.width as usize }
+    }
+
     pub fn bands(&self) -> Vec<Arc<Band>> {
         self.bands.clone()
     }

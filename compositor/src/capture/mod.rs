@@ -1,6 +1,7 @@
 //! From the apps' buffers to an encoded picture.
 
 mod canvas;
+mod compare;
 mod cores;
 mod deflate;
 pub mod draw;
@@ -9,5 +10,6 @@ mod picture;
 mod png;
 mod simd;
 
-pub use canvas::{Canvas, bands_of};
+pub use canvas::{Canvas, Frame, bands_of};
+pub use compare::Reference;
 pub use picture::Shot;

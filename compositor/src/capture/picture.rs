@@ -60,12 +60,7 @@ impl Shot {
 
         let data = match format {
             Format::Png if self.is_whole_png(query) => png::encode(&self.bands, width),
-            Format::Png => {
-                let bitmap = self.render(size, factor)?;
-                let bands: Vec<_> =
-                    bitmap.pixels.chunks(width * BAND_ROWS).map(|band| Band::new(band.to_vec())).collect();
-                png::encode(&bands, width)
-            }
+            Format::Png => self.render(size, factor)?.png(),
             Format::Jpeg => {
                 let (bitmap, mut data) = (self.render(size, factor)?, vec![]);
                 jpeg_encoder::Encoder::new(&mut data, query.quality.unwrap_or(JPEG_QUALITY).clamp(1, 100) as u8)
@@ -82,12 +77,17 @@ impl Shot {
         Ok(Picture::new(bulk::write(&data)?.into(), format, size, source))
     }
 
-    fn render(&self, size: Size, factor: f64) -> Result<Bitmap> {
+    pub(super) fn cropped(&self) -> Bitmap {
         let [x, y, width, height] = <[i32; 4]>::from(self.source).map(|n| n as usize);
         let mut bitmap = Bitmap { pixels: Vec::with_capacity(width * height), width, height };
         let rows = self.bands.iter().flat_map(|band| band.pixels.chunks_exact(self.output.width as usize));
         rows.skip(y).take(height).for_each(|row| bitmap.pixels.extend_from_slice(&row[x..][..width]));
 
+        bitmap
+    }
+
+    fn render(&self, size: Size, factor: f64) -> Result<Bitmap> {
+        let mut bitmap = self.cropped();
         // A bilinear filter looks at every pixel only down to half the size.
         let (width, height) = (size.width as usize, size.height as usize);
         while (bitmap.width, bitmap.height) != (width, height) {
@@ -106,6 +106,13 @@ impl Shot {
 }
 
 impl Bitmap {
+    pub fn png(&self) -> Vec<u8> {
+        png::encode(
+            &self.pixels.chunks(self.width * BAND_ROWS).map(|band| Band::new(band.to_vec())).collect::<Vec<_>>(),
+            self.width,
+        )
+    }
+
     fn image(&mut self) -> Result<Image<'_, 'static>> {
         Image::from_slice_mut(FormatCode::X8R8G8B8, self.width, self.height, &mut self.pixels, self.width * 4, false)
             .map_err(Error::cannot("scale the picture"))

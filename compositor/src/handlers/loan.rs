@@ -6,10 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use smithay::{
-    reexports::wayland_server::{Client, Resource},
-    wayland::selection::data_device::{clear_data_device_selection, set_data_device_selection},
-};
+use smithay::reexports::wayland_server::{Client, Resource};
 
 use super::{Contents, Peer, Transfer, selection::Offer, transfer};
 use crate::Desktop;
@@ -22,7 +19,6 @@ const LONGEST: Duration = Duration::from_secs(4);
 const MAX_READS: u32 = 64;
 
 pub struct Loan {
-    number: u64,
     /// Has the owner write a type into an fd.
     receive: Box<dyn Fn(String, OwnedFd)>,
     reads: u32,
@@ -34,8 +30,12 @@ pub struct Loan {
 }
 
 impl Loan {
-    pub(super) fn send(&mut self, number: u64, kind: String, fd: OwnedFd) {
-        if number == self.number && self.reads < MAX_READS {
+    pub(super) fn is_to(&self, app: &Client) -> bool {
+        self.app == *app
+    }
+
+    pub(super) fn send(&mut self, kind: String, fd: OwnedFd) {
+        if self.reads < MAX_READS {
             self.reads += 1;
             (self.receive)(kind, fd);
         }
@@ -54,9 +54,9 @@ impl Desktop {
         };
         self.clipboard.loans += 1;
         let (number, until) = (self.clipboard.loans, Instant::now() + LONGEST);
-        set_data_device_selection(&self.display, self.devices.seat(), types, Offer::Lent(number));
+        self.offer(types, Offer::Lent(number));
         let ping = Some(Peer::of(&app).ping());
-        self.clipboard.loan = Some(Loan { number, receive, reads: 0, app, ping, until, displaced });
+        self.clipboard.loan = Some(Loan { receive, reads: 0, app, ping, until, displaced });
     }
 
     /// Ends the loan if it is time. If it is not, returns when it will be.
@@ -80,10 +80,9 @@ impl Desktop {
 
     pub(crate) fn end_loan(&mut self) {
         let Some(loan) = self.clipboard.loan.take() else { return };
-        self.clipboard.types.clear();
         match loan.displaced.get().and_then(|read| read.as_ref().ok()).filter(|bytes| !bytes.is_empty()) {
             Some(bytes) => self.offer_text(&String::from_utf8_lossy(bytes)),
-            None => clear_data_device_selection(&self.display, self.devices.seat()),
+            None => self.offer(vec![], Offer::Text("".into())),
         }
     }
 }

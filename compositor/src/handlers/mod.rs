@@ -13,6 +13,6 @@ mod text_input;
 mod transfer;
 
 pub use peer::Peer;
-pub use selection::{Clipboard, Contents};
+pub use selection::{Clipboard, Contents, TEXT_TYPES};
 pub use text_input::TextInputs;
 pub use transfer::{OWNER_PATIENCE, Transfer, read_all, transfer};

@@ -5,7 +5,7 @@ use std::{
     os::unix::net::UnixStream,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicU32, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
 };
 
@@ -29,6 +29,7 @@ pub struct Peer {
     pub compositor: CompositorClientState,
     pub process: Option<Process>,
     shell: Mutex<Option<Weak<XdgWmBase>>>,
+    xwayland: AtomicBool,
     pinged: AtomicU32,
     answered: AtomicU32,
 }
@@ -47,6 +48,7 @@ impl Peer {
             compositor: CompositorClientState::default(),
             process: Process::behind(stream),
             shell: Mutex::default(),
+            xwayland: AtomicBool::default(),
             pinged: AtomicU32::default(),
             answered: AtomicU32::default(),
         })
@@ -60,7 +62,15 @@ impl Peer {
         client.get_data().expect("`Desktop::connect` gives every app a `Peer`")
     }
 
-    pub(super) fn uses(&self, shell: &XdgWmBase) {
+    pub fn is_xwayland(&self) -> bool {
+        self.xwayland.load(Relaxed)
+    }
+
+    pub fn set_xwayland(&self) {
+        self.xwayland.store(true, Relaxed);
+    }
+
+    pub fn uses(&self, shell: &XdgWmBase) {
         if let Ok(mut known) = self.shell.lock() {
             *known = Some(shell.downgrade());
         }

@@ -34,6 +34,10 @@ pub struct Activity {
 }
 
 impl Activity {
+    pub fn presses(&self) -> u64 {
+        self.presses
+    }
+
     pub fn pressed(&mut self) {
         self.presses += 1;
         self.last_actor = Some("human");

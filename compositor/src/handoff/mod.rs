@@ -26,6 +26,8 @@ pub struct Handoff {
     /// A user with no state folder cannot have paused.
     store: Option<Store>,
     latch: Latch,
+    /// Whether the latch only counts while the session has a window.
+    is_exempt: bool,
     /// What all sessions have posted, while there is a pause and a window to show it in.
     notes: Vec<Note>,
     /// `None` until that is needed, and then whether the kernel allowed it.
@@ -71,10 +73,11 @@ pub fn token() -> Result<String> {
 }
 
 impl Handoff {
-    pub fn new() -> Result<Self> {
+    pub fn new(is_exempt: bool) -> Result<Self> {
         Ok(Self {
             store: Store::new().ok(),
             latch: Latch::default(),
+            is_exempt,
             notes: vec![],
             is_watching: None,
             key: token()?,
@@ -89,7 +92,12 @@ impl Handoff {
     /// Reads the latch afresh, and tells whether it is set. Steps do so whenever they are about to
     /// go on, so a pause holds them whether or not the session has heard of it.
     pub fn check_latch(&mut self) -> bool {
-        self.latch = self.store.as_ref().map(Store::read).unwrap_or_default();
+        self.latch = self
+            .store
+            .as_ref()
+            .filter(|_| !self.is_exempt || self.posted.0.host.is_some())
+            .map(Store::read)
+            .unwrap_or_default();
         self.human.set_paused(self.latch.is_paused());
         self.lapse();
         self.latch.is_paused()
@@ -149,7 +157,9 @@ impl Handoff {
         } else if let Some(posted) = self.posted.1.take() {
             store.withdraw(&self.key, posted);
         }
-        self.posted.0 = note;
+        if std::mem::replace(&mut self.posted.0, note).host != self.posted.0.host {
+            self.survey();
+        }
     }
 
     /// What the window's strip shows.

@@ -92,7 +92,7 @@ impl Context {
         let due = [lapse, release, handoff.lacks_watch().then(|| Instant::now() + TICK)].into_iter().flatten().min();
         let Some(window) = slot.as_mut() else { return due };
         let notice = handoff.notice();
-        let presented = window.present(&self.desktop(), notice.as_ref());
+        let presented = window.present(&mut self.desktop(), notice.as_ref());
         drop((slot, handoff));
         presented.unwrap_or_else(|error| self.lose_window(&error));
         due.into_iter().chain(notice.map(|_| Instant::now() + TICK)).min()

@@ -59,7 +59,7 @@ impl Bridge {
 
     /// Passes on what an app has just copied, if the human asked it to. It is read at once, so
     /// that the app cannot change it later.
-    pub fn update(&mut self, link: &Link, desktop: &Desktop) {
+    pub fn update(&mut self, link: &Link, desktop: &mut Desktop) {
         let changes = desktop.clipboard.changes();
         self.copying.take_if(|(until, _)| Instant::now() > *until);
         if self.copying.take_if(|(_, before)| *before != changes).is_none() {
@@ -68,11 +68,9 @@ impl Bridge {
             }
             return;
         }
-        let kinds = desktop
-            .clipboard_types()
-            .iter()
-            .filter(|kind| SAFE_TYPES.iter().any(|safe| safe.eq_ignore_ascii_case(kind)));
-        let copy = |kind: &String| Some((kind.clone(), transfer(desktop.request_clipboard(Some(kind)).ok()?)));
+        let offered = desktop.clipboard_types().to_vec();
+        let kinds = offered.iter().filter(|kind| SAFE_TYPES.iter().any(|safe| safe.eq_ignore_ascii_case(kind)));
+        let copy = |kind: &String| Some((kind.clone(), transfer(desktop.request_clipboard(Some(kind.clone())).ok()?)));
         let copies: Vec<_> = kinds.take(SAFE_TYPES.len()).filter_map(copy).collect();
         if let Some((manager, device)) = self.host.as_ref().filter(|_| !copies.is_empty()) {
             let source = manager.create_data_source(&link.handle, copies.clone());

@@ -191,8 +191,13 @@ impl Window {
     /// Hands all that waits to the apps.
     pub(super) fn deliver(&mut self, desktop: &mut Desktop, handoff: &mut Handoff) {
         let hands = &mut self.hands;
-        hands.waiting_since = None;
-        for pending in hands.waiting.drain(..) {
+        let is_overdue = hands.patience().is_some_and(|at| at <= Instant::now());
+        // An X11 app has to be able to get the clipboard by the time that the paste key reaches it.
+        while is_overdue || desktop.x11.as_ref().is_none_or(crate::x11::Bridge::is_caught_up) {
+            let Some(pending) = hands.waiting.pop_front() else {
+                hands.waiting_since = None;
+                return;
+            };
             desktop.arrange();
             let input = match pending {
                 Pending::Input(input) => input,
@@ -202,6 +207,7 @@ impl Window {
                 }
                 Pending::Paste => {
                     hands.clipboard.paste(&self.link, desktop);
+                    desktop.instruct_x11();
                     continue;
                 }
             };

@@ -135,7 +135,7 @@ impl Window {
         Some(Layout::new((width.max(1), height.max(1)), self.frame.scale(&self.link), (corner.x, corner.y)))
     }
 
-    pub(super) fn present(&mut self, desktop: &Desktop, notice: Option<&Notice>) -> Result<()> {
+    pub(super) fn present(&mut self, desktop: &mut Desktop, notice: Option<&Notice>) -> Result<()> {
         let Some(layout) = self.wanted_layout(desktop.scene.output()) else { return self.link.flush() };
         let (link, is_new) = (&self.link, self.layout.replace(layout) != Some(layout));
         let mut needs_commit = std::mem::take(&mut self.frame.told().unanswered);

@@ -8,7 +8,9 @@ mod output;
 mod panels;
 mod placement;
 mod popups;
+mod recipient;
 mod window;
+mod x11;
 
 use std::time::Instant;
 
@@ -28,6 +30,7 @@ pub use self::{
     frames::FrameClock,
     output::{MAKE, Screen},
     placement::Wish,
+    recipient::Recipient,
     window::Window,
 };
 use self::{popups::Popup, window::Shell};
@@ -40,6 +43,11 @@ pub struct Scene {
     windows: Vec<Window>,
     /// Oldest first, so a parent comes before its children.
     popups: Vec<Popup>,
+    floats: Vec<x11::Float>,
+    /// Whether main windows keep the size that they ask for.
+    pub keeps_sizes: bool,
+    /// When an X11 window was mapped that has no surface yet.
+    pub x11_awaited: Option<Instant>,
     /// The window that was opened, clicked or focused last.
     chosen: Option<WindowId>,
     pub newcomers: newcomers::Newcomers,
@@ -96,6 +104,9 @@ impl Scene {
             screen,
             windows: vec![],
             popups: vec![],
+            floats: vec![],
+            keeps_sizes: false,
+            x11_awaited: None,
             chosen: None,
             newcomers: Default::default(),
             last_id: 0,
@@ -158,6 +169,7 @@ impl Scene {
     pub fn remove(&mut self, surface: &WlSurface) {
         self.touch();
         self.popups.retain(|popup| popup.surface() != surface);
+        self.floats.retain(|float| float.window.surface != *surface);
         self.windows.retain(|window| window.surface() != surface);
     }
 
@@ -213,7 +225,10 @@ impl Scene {
 
     /// Whether an app has begun to open a window or popup, or to resize one, and has yet to draw it.
     pub fn awaits_drawing(&self) -> bool {
-        self.windows.iter().any(Window::awaits_drawing) || self.popups.iter().any(Popup::awaits_drawing)
+        let undrawn = self.floats.iter().filter(|float| drawn(&float.window.surface).is_none()).map(|float| float.made);
+        self.windows.iter().any(Window::awaits_drawing)
+            || self.popups.iter().any(Popup::awaits_drawing)
+            || undrawn.chain(self.x11_awaited).any(|made| made.elapsed() < window::DRAWING_EXPECTED)
     }
 
     /// Works out the layout, if anything changed. Returns whether it did.
@@ -225,6 +240,7 @@ impl Scene {
         self.arrange_panels();
         self.place_windows();
         self.place_popups();
+        self.place_floats();
         self.configure_windows();
         self.layout_revision += u64::from(old != self.layout);
         self.screen.show(&old, &self.layout);

@@ -14,8 +14,6 @@ use super::{
     window::{Shell, Sizing, Window},
 };
 
-use crate::handlers::Peer;
-
 /// What an app asks for its window.
 pub enum Wish {
     Maximize(bool),
@@ -27,9 +25,10 @@ impl Scene {
         if self.windows[index].sizing == Sizing::Open {
             self.windows[index].sizing = if self.is_main(&self.windows[index]) { Sizing::Fill } else { Sizing::Own };
         }
+        let has_its_size = self.has_its_size(&self.windows[index]);
         let (area, window) = (self.work_area, &mut self.windows[index]);
         let is_drawn = drawn(window.surface()).is_some();
-        if is_drawn && !window.has_unanswered_configure() {
+        if is_drawn && !window.has_unanswered_configure() && (window.x11().is_none() || has_its_size) {
             window.asked = None;
         }
         let unmapping = !is_drawn && window.id.take().is_some();
@@ -38,7 +37,7 @@ impl Scene {
             Shell::Panel { place, .. } => *place = place.or(Some(Rect::default())),
             // It starts again with its next commit.
             Shell::Toplevel(_) if unmapping => window.sizing = Sizing::Open,
-            Shell::Toplevel(_) => {}
+            Shell::Toplevel(_) | Shell::X11(_) => {}
         }
         if is_drawn && window.id.is_none() {
             self.last_id += 1;
@@ -57,7 +56,7 @@ impl Scene {
             {
                 toplevel.send_configure();
             }
-            let process = window.client().and_then(|client| Peer::of(&client).process);
+            let process = window.app().and_then(|app| app.process);
             if window.parent().is_none() && self.newcomers.holds_back(process.map(|process| process.inner_session)) {
                 self.windows[..=index].rotate_right(1);
             } else {
@@ -70,7 +69,10 @@ impl Scene {
         let is_its_apps_main = |other: &Window| {
             other.sizing == Sizing::Fill && other.surface().id().same_client_as(&window.surface().id())
         };
-        window.parent().is_none() && window.is_resizable() && !self.windows.iter().any(is_its_apps_main)
+        !self.keeps_sizes
+            && window.parent().is_none()
+            && window.is_resizable()
+            && !self.windows.iter().any(is_its_apps_main)
     }
 
     /// Brings a window to the top, with its dialogs above it, and gives it the keyboard.
@@ -113,7 +115,11 @@ impl Scene {
             Wish::Maximize(true) => (window.sizing, window.position) = (Sizing::Fill, None),
             // Toolkits say this of every new window.
             Wish::Maximize(false) if window.id.is_none() => return,
-            Wish::Maximize(false) => window.sizing = Sizing::Own,
+            Wish::Maximize(false) => {
+                window.sizing = window
+                    .x11()
+                    .map_or(Sizing::Own, |x11| Sizing::Fixed(x11.facts.bounds.width, x11.facts.bounds.height))
+            }
         }
         // Such a request is always answered, even if nothing changes.
         if let Shell::Toplevel(toplevel) = &self.windows[index].shell
@@ -148,7 +154,7 @@ impl Scene {
                 Shell::Panel { place, .. } => {
                     (Kind::Panel, window.position.or(place.map(|place| (place.x, place.y))).unwrap_or_default())
                 }
-                Shell::Toplevel(_) => {
+                Shell::Toplevel(_) | Shell::X11(_) => {
                     let area = self.area_for(window);
                     let parent = window.parent().and_then(|parent| self.layout.iter().find(|p| p.surface == parent));
                     let around = parent.map_or(area, |parent| parent.geometry);
@@ -173,8 +179,25 @@ impl Scene {
         if window.fullscreen { self.screen.bounds() } else { self.work_area }
     }
 
+    /// The size that the window is told to have, unless that is left to it.
+    pub(super) fn size_for(&self, window: &Window) -> Option<(i32, i32)> {
+        let area = self.area_for(window);
+        match window.sizing {
+            Sizing::Fixed(width, height) if !window.fullscreen => Some((width, height)),
+            Sizing::Open | Sizing::Own if !window.fullscreen => None,
+            _ => Some((area.width, area.height)),
+        }
+    }
+
+    fn has_its_size(&self, window: &Window) -> bool {
+        self.size_for(window).zip(drawn(window.surface())).is_none_or(|(told, own)| told == (own.width, own.height))
+    }
+
     pub(super) fn configure_windows(&mut self) {
         for index in 0..self.windows.len() {
+            if self.windows[index].x11().is_some() && !self.has_its_size(&self.windows[index]) {
+                self.windows[index].asked.get_or_insert_with(Instant::now);
+            }
             let window = &self.windows[index];
             let Shell::Toplevel(toplevel) = &window.shell else { continue };
             if window.sizing != Sizing::Open {
@@ -191,11 +214,7 @@ impl Scene {
     fn propose(&self, window: &Window) -> bool {
         let Shell::Toplevel(toplevel) = &window.shell else { return false };
         let area = self.area_for(window);
-        let size = match window.sizing {
-            Sizing::Fixed(width, height) if !window.fullscreen => Some((width, height).into()),
-            Sizing::Open | Sizing::Own if !window.fullscreen => None,
-            _ => Some((area.width, area.height).into()),
-        };
+        let size = self.size_for(window).map(Into::into);
         // A new window is about to have the focus, so its first drawing can be its last.
         let active = window.id.is_none() || self.focus().map(|focus| focus.window) == window.id;
         let maximized = window.sizing == Sizing::Fill && !window.fullscreen;
@@ -212,7 +231,7 @@ impl Scene {
 }
 
 /// Where a box goes to be centred on another. It stays within `area`, or at least its corner does.
-fn centred(size: Rect, around: Rect, area: Rect) -> (i32, i32) {
+pub(super) fn centred(size: Rect, around: Rect, area: Rect) -> (i32, i32) {
     let (x, y) = around.centre();
     let axis = |centre: i32, length: i32, start: i32, end: i32| {
         centre.saturating_sub(length / 2).min(end.saturating_sub(length)).max(start)

@@ -96,6 +96,8 @@ impl Scene {
 
     /// Closes every popup that has a grab, topmost first.
     pub fn dismiss_menus(&mut self) {
+        // X has no way to close one from outside.
+        self.floats.iter_mut().for_each(|float| float.grabs = false);
         let menus: Vec<_> = self.popups.extract_if(.., |popup| popup.grabs).collect();
         menus.iter().rev().for_each(|menu| menu.popup.send_popup_done());
         self.touch();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use agentcomp_protocol::{Rect, WindowId};
 use smithay::{
     desktop::LayerSurface,
-    reexports::wayland_server::{Client, Resource, protocol::wl_surface::WlSurface},
+    reexports::wayland_server::protocol::wl_surface::WlSurface,
     wayland::{
         compositor::with_states,
         shell::{
@@ -14,6 +14,8 @@ use smithay::{
         },
     },
 };
+
+use super::x11::X11Window;
 
 /// How long after we ask for a drawing we still expect it. Some windows are made and never shown.
 pub(super) const DRAWING_EXPECTED: Duration = Duration::from_secs(2);
@@ -32,6 +34,7 @@ pub struct Window {
 
 pub(super) enum Shell {
     Toplevel(ToplevelSurface),
+    X11(X11Window),
     /// It has a place from its first commit until it is unmapped.
     Panel {
         panel: LayerSurface,
@@ -60,12 +63,13 @@ impl Window {
     pub fn surface(&self) -> &WlSurface {
         match &self.shell {
             Shell::Toplevel(toplevel) => toplevel.wl_surface(),
+            Shell::X11(x11) => &x11.surface,
             Shell::Panel { panel, .. } => panel.wl_surface(),
         }
     }
 
-    pub fn client(&self) -> Option<Client> {
-        self.surface().client()
+    pub(super) fn x11(&self) -> Option<&X11Window> {
+        if let Shell::X11(x11) = &self.shell { Some(x11) } else { None }
     }
 
     fn attribute<T>(&self, read: impl FnOnce(&XdgToplevelSurfaceRoleAttributes) -> Option<T>) -> Option<T> {
@@ -75,20 +79,24 @@ impl Window {
     pub fn title(&self) -> String {
         match &self.shell {
             Shell::Toplevel(_) => self.attribute(|role| role.title.clone()).unwrap_or_default(),
+            Shell::X11(x11) => x11.facts.title.clone(),
             Shell::Panel { panel, .. } => panel.namespace().into(),
         }
     }
 
     pub fn app_id(&self) -> String {
-        self.attribute(|role| role.app_id.clone()).unwrap_or_default()
+        self.x11()
+            .map(|x11| x11.facts.class.clone())
+            .or_else(|| self.attribute(|role| role.app_id.clone()))
+            .unwrap_or_default()
     }
 
     pub fn is_modal(&self) -> bool {
-        self.attribute(|role| Some(role.modal)) == Some(true)
+        self.x11().is_some_and(|x11| x11.facts.modal) || self.attribute(|role| Some(role.modal)) == Some(true)
     }
 
     pub(super) fn parent(&self) -> Option<WlSurface> {
-        self.attribute(|role| role.parent.clone())
+        self.x11().map_or_else(|| self.attribute(|role| role.parent.clone()), |x11| x11.parent.clone())
     }
 
     pub(super) fn has_unanswered_configure(&self) -> bool {
@@ -102,11 +110,14 @@ impl Window {
         })
     }
 
-    pub fn close(&self) {
+    /// Returns the X11 window that the caller has to close instead.
+    pub fn close(&self) -> Option<u32> {
         match &self.shell {
             Shell::Toplevel(toplevel) => toplevel.send_close(),
+            Shell::X11(x11) => return Some(x11.facts.id),
             Shell::Panel { panel, .. } => panel.layer_surface().send_close(),
         }
+        None
     }
 
     pub(super) fn awaits_drawing(&self) -> bool {
@@ -115,7 +126,7 @@ impl Window {
 
     pub(super) fn takes_keyboard(&self) -> bool {
         match &self.shell {
-            Shell::Toplevel(_) => true,
+            Shell::Toplevel(_) | Shell::X11(_) => true,
             Shell::Panel { panel, .. } => panel.can_receive_keyboard_focus(),
         }
     }
@@ -130,7 +141,7 @@ impl Window {
     /// Windows of a higher level are always above those of a lower one.
     pub(super) fn level(&self) -> u8 {
         match &self.shell {
-            Shell::Toplevel(_) => 2,
+            Shell::Toplevel(_) | Shell::X11(_) => 2,
             Shell::Panel { panel, .. } => match panel.layer() {
                 Layer::Background => 0,
                 Layer::Bottom => 1,

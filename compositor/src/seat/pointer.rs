@@ -168,6 +168,7 @@ impl Desktop {
         }
     }
 
+    /// No notches is a turn by nothing.
     pub(crate) fn scroll(&mut self, direction: Direction, notches: u32) {
         let (axis, sign) = match direction {
             Direction::Up => (Axis::Vertical, -1),
@@ -180,7 +181,7 @@ impl Desktop {
             .source(AxisSource::Wheel)
             .value(axis, NOTCH * f64::from(notches))
             .v120(axis, 120 * notches);
-        self.send_axis(frame);
+        self.send_axis(if notches == 0 { frame.stop(axis) } else { frame });
     }
 
     pub(super) fn send_axis(&mut self, frame: AxisFrame) {

@@ -16,6 +16,7 @@ impl Step {
 
     pub(super) async fn read_clipboard(&self) -> Result<Reply> {
         self.holds(self.answer_deadline(OWNER_PATIENCE), || !self.desktop().clipboard.is_lent()).await;
+        self.x11_clipboard_known(self.answer_deadline(OWNER_PATIENCE)).await;
         let contents = self.desktop().clipboard_contents()?;
         let text = match contents {
             Contents::Ours(text) => text.to_string(),

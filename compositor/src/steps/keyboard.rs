@@ -12,10 +12,13 @@ use agentcomp_protocol::{
     keys::Chord,
     text::with_line_feeds,
 };
-use smithay::reexports::wayland_server::Client;
 
 use super::{Progress, Step};
-use crate::{handlers::TextInputs, seat::Switch};
+use crate::{
+    handlers::TextInputs,
+    scene::Recipient,
+    seat::{Extras, Press, Switch},
+};
 
 /// ASCII up to this length always goes as key presses, which is what shortcuts and games listen to.
 const ALWAYS_KEYS: usize = 256;
@@ -44,7 +47,7 @@ pub enum Breaks {
 }
 
 impl Step {
-    pub(super) fn keyboard_app(&self) -> Result<Client> {
+    pub(super) fn keyboard_app(&self) -> Result<Recipient> {
         self.focused_app().ok_or_else(|| self.nothing_open())
     }
 
@@ -122,7 +125,7 @@ impl Step {
 
     /// Sends text to an app, no faster than it reads. A text field gets long or unusual text as
     /// commits, as from an input method. Anything else gets keys.
-    pub(super) async fn enter(&self, app: &Client, text: &str, breaks: Breaks) -> Result<()> {
+    pub(super) async fn enter(&self, app: &Recipient, text: &str, breaks: Breaks) -> Result<()> {
         let is_plain =
             text.len() <= ALWAYS_KEYS && text.is_ascii() && (breaks == Breaks::Keys || !text.contains(['\n', '\t']));
         let is_key = |c: char| breaks == Breaks::Keys && matches!(c, '\n' | '\t');
@@ -130,6 +133,7 @@ impl Step {
         let focused_window = || self.desktop().scene.focus().map(|focus| focus.window);
         let (mut rest, mut last_was_commit, mut window) = (text, None, focused_window());
         let (mut done, all, mut keys_at_once) = (0, text.chars().count(), FIRST_KEYS);
+        let mut planned: (Extras, Vec<Press>) = Default::default();
         while !rest.is_empty() {
             let how_far =
                 move |error: Error| error.kind.error(format!("{done} of {all} characters were sent: {error}"));
@@ -183,14 +187,19 @@ impl Step {
                 part.len()
             } else {
                 // Each line goes on its own, in case a text field then has the focus.
-                let part = &rest[..rest.floor_char_boundary(4 * keys_at_once)];
+                let part = &rest[..rest.floor_char_boundary(4 * KEYS_AT_ONCE.end())];
                 let breaks_first = part.find(|c| !is_key(c)).filter(|&end| end > 0 && !is_plain);
                 let part = breaks_first
                     .map_or_else(|| part.split_inclusive(is_key).next().unwrap_or(part), |end| &part[..end]);
-                let (extras, presses) = desktop.devices.keymap()?.text(part, keys_at_once);
-                desktop.use_extras(&extras)?;
+                // One keymap serves as many portions as it can, since Xwayland takes long over each.
+                let is_going_on = last_was_commit == Some(false) && !planned.1.is_empty();
+                if !is_going_on {
+                    planned = desktop.devices.keymap()?.text(part, *KEYS_AT_ONCE.end());
+                }
+                desktop.use_extras(&planned.0)?;
+                let presses: Vec<_> = planned.1.drain(..keys_at_once.min(planned.1.len())).collect();
                 desktop.tap_keys(&presses);
-                part.chars().take(presses.len()).map(char::len_utf8).sum()
+                rest.chars().take(presses.len()).map(char::len_utf8).sum()
             };
             done += rest[..length].chars().count();
             self.set_progress(Progress::Part { done, all, unit: "characters" });

@@ -8,10 +8,9 @@ use std::{
 
 use agentcomp_protocol::{AppStatus, Command, Error, ErrorKind, Reply, Result, Settings, WindowId, bail, text::quoted};
 use rustix::fs::{FileType, fstat};
-use smithay::reexports::wayland_server::Client;
 
 use super::{FOREVER, Need, PATIENCE, Step};
-use crate::{apps::Program, handlers::Peer};
+use crate::{apps::Program, scene::Recipient};
 
 /// How long after a program ends its last output, or the window that it asked a running copy of
 /// itself for, may still come.
@@ -49,7 +48,7 @@ impl Step {
     }
 
     /// Waits for a window of the program that is not one of `old`, and returns its app.
-    async fn first_window(&self, id: u32, old: &[WindowId]) -> Result<Option<Client>> {
+    async fn first_window(&self, id: u32, old: &[WindowId]) -> Result<Option<Recipient>> {
         let waiting = Rc::new(());
         let window = || {
             let (apps, mut desktop) = (self.apps.borrow(), self.desktop());
@@ -57,13 +56,13 @@ impl Step {
                 desktop.scene.newcomers.add(session, &waiting);
             }
             // A program that is still running draws its own windows, not another app's process.
-            let is_anothers = |client: &Client| {
-                let session = Peer::of(client).process.map(|process| process.inner_session);
+            let is_anothers = |app: &Recipient| {
+                let session = app.process.map(|process| process.inner_session);
                 apps.program(id).is_some_and(Program::is_running)
                     && apps.apps().any(|app| app.id != id && app.pid == session)
             };
             let mut new = desktop.scene.windows().filter(|(placed, _)| !old.contains(&placed.window));
-            new.find_map(|(_, window)| window.client().filter(|client| !is_anothers(client)))
+            new.find_map(|(_, window)| window.app().filter(|app| !is_anothers(app)))
         };
         let is = |test: fn(&Program) -> bool| self.apps.borrow().program(id).is_none_or(test);
 
@@ -103,7 +102,7 @@ impl Step {
             } else if app.status == (AppStatus::Exited { status: 0 }) {
                 "for a program with no window, use `exec`; if it passed its work to a running copy, see `windows`"
             } else {
-                "check its arguments, and that it can run on Wayland"
+                "check its arguments; an app that needs X11 takes a session with --x11"
             };
             (ErrorKind::AppFailed, format!("{} before it showed a window", app.status), next)
         };
@@ -130,7 +129,7 @@ impl Step {
         }
         self.start_services().await?;
         self.park(Need::Sight).await?;
-        let id = self.apps.borrow_mut().execute(command, &pipes)?;
+        let id = self.apps.borrow_mut().execute(command, &pipes, false)?;
         drop(pipes);
         let _running = KillOnDrop(self, id);
         let ended = || {
@@ -152,9 +151,14 @@ impl Step {
             ours.confinement().join(" ")
         );
         let differences = [
-            (asked.confinement() != ours.confinement(), &confinement[..]),
+            (ours.no_sandbox && !asked.no_sandbox, "it is unconfined, so an app only starts in it with --no-sandbox"),
+            // What is in the sandbox can start an app there by itself.
+            (asked.confinement() != ours.confinement() && !self.is_inside, &confinement[..]),
             (asked.size.is_some_and(|asked| asked != size), "it has another --size"),
             (asked.scale.is_some() && asked.scale != ours.scale, "it has another --scale"),
+            (asked.x11 && !ours.x11, "it was started without --x11"),
+            (asked.trace.is_some() && asked.trace != ours.trace, "it has another --trace, or none"),
+            (asked.video.is_some() && asked.video != ours.video, "it has another --video, or none"),
             (asked.layer_shell && !ours.layer_shell, "it was started without --layer-shell"),
         ];
         match differences.iter().find(|(differs, _)| *differs) {

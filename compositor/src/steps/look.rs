@@ -79,6 +79,15 @@ impl Step {
     }
 
     async fn picture(&self, query: PictureQuery) -> Result<Picture> {
+        let shot = self.shoot(&query).await?;
+        if shot.is_nearly_encoded(&query) {
+            shot.encode(&query)
+        } else {
+            self.beside(move || shot.encode(&query)).await
+        }
+    }
+
+    pub(super) async fn shoot(&self, query: &PictureQuery) -> Result<Shot> {
         let wanted = match (&query.control, &query.window) {
             (Some(target), _) => {
                 let found = self
@@ -99,10 +108,10 @@ impl Step {
             (None, None) => query.region,
         };
         let labels = if query.refs { self.labels(self.window_named(query.window.as_deref())?).await? } else { vec![] };
-        let shot = {
+        Ok({
             let only = self.window_named(query.window.as_deref())?;
             let mut desktop = self.desktop();
-            let is_plain = query == PictureQuery { format: Some(Format::Png), ..PictureQuery::default() };
+            let is_plain = *query == PictureQuery { format: Some(Format::Png), ..PictureQuery::default() };
             let Desktop { canvas, scene, .. } = &mut *desktop;
             self.queue.seen.set(canvas.compose(scene, is_plain));
             let output = desktop.scene.output().pixels();
@@ -118,12 +127,7 @@ impl Step {
                 cursor: desktop.devices.position().or(Some((0, 0))).filter(|_| query.cursor),
                 labels: labels.into_iter().filter_map(|(tag, part)| Some((tag, part.intersection(source)?))).collect(),
             }
-        };
-        if shot.is_nearly_encoded(&query) {
-            shot.encode(&query)
-        } else {
-            self.beside(move || shot.encode(&query)).await
-        }
+        })
     }
 
     /// The refs of what can be clicked, with their boxes.

@@ -3,6 +3,7 @@
 mod aim;
 mod clipboard;
 mod drive;
+mod expect;
 mod fields;
 mod fill;
 mod keyboard;
@@ -28,25 +29,31 @@ use std::{
 
 use agentcomp_protocol::{
     Options, Reply, Result, State, Verb,
-    action::{Action, Say},
+    action::{Action, Begin, Say},
+    bail,
     wire::server as wire,
 };
 use smithay::reexports::wayland_server::backend::ClientId;
 
 use self::park::{Need, Progress};
 pub use self::queue::Queue;
-use crate::context::Context;
+use crate::{
+    context::Context,
+    record::{Row, shape},
+};
 
 /// How long a step waits for an app, unless it has a timeout of its own.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
+pub const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 pub struct Step {
     context: Rc<Context>,
     options: Options,
     started: Instant,
     controller: ClientId,
+    /// Whether that is in the sandbox, as the command of `run --sandbox` is.
+    is_inside: bool,
     resource: wire::Step,
     progress: Rc<Cell<Progress>>,
     /// How long it has waited for the human.
@@ -62,12 +69,18 @@ impl Deref for Step {
 }
 
 impl Step {
-    pub fn new(context: Rc<Context>, options: Options, controller: ClientId, resource: wire::Step) -> Self {
+    pub fn new(
+        context: Rc<Context>,
+        options: Options,
+        (controller, is_inside): (ClientId, bool),
+        resource: wire::Step,
+    ) -> Self {
         Self {
             context,
             options,
             started: Instant::now(),
             controller,
+            is_inside,
             resource,
             progress: Rc::default(),
             parked: Cell::default(),
@@ -77,7 +90,15 @@ impl Step {
     pub async fn run(self, verb: Verb) -> Result<Reply> {
         // The human asks for the state and the window too, and must not use up the agent's news.
         let is_agents = matches!(verb, Verb::Act(_) | Verb::Look);
+        let row = self.is_traced().then(|| Some((shape::title(&verb)?, shape::quotes_text(&verb)))).flatten();
         let result = self.perform(verb).await;
+        if let Some((mut title, is_masked)) = row {
+            if title == "look" {
+                title = if self.options.tree.is_some() { "ui" } else { "screenshot" }.into();
+            }
+            let (detail, took) = (shape::detail(&result, is_masked.then_some(&title)), Some(self.started.elapsed()));
+            self.record_row(Row { kind: "step", failed: result.is_err(), took, title, detail, ..Row::default() }).await;
+        }
         match (result, is_agents && self.handoff.borrow_mut().human.take_news()) {
             (Ok(reply), human_acted) => Ok(Reply { human_acted, ..reply }),
             (Err(error), true) => {
@@ -89,7 +110,6 @@ impl Step {
 
     async fn perform(&self, verb: Verb) -> Result<Reply> {
         let mut reply = match verb {
-            Verb::Act(action) => self.act_in_turn(action).await?,
             Verb::Launch { command, unless_running, expected } => {
                 self.launch(command, unless_running, expected).await?
             }
@@ -100,6 +120,12 @@ impl Step {
                 self.park(Need::Sight).await?;
                 Reply { text: Some(self.apps.borrow().log().text()), ..Reply::default() }
             }
+            Verb::Attach { .. } | Verb::Detach | Verb::Act(Action::DriveBegin(Begin { pid: Some(_), .. }))
+                if self.is_inside =>
+            {
+                bail!(Usage, "that reaches outside the sandbox; do it from there, with -s {}", self.name)
+            }
+            Verb::Act(action) => self.act_in_turn(action).await?,
             Verb::Attach { socket, title } => self.attach(socket.into(), title).await.map(|()| Reply::default())?,
             Verb::Detach => {
                 self.detach();
@@ -141,6 +167,8 @@ impl Step {
             Action::Select(select) => self.select(select).await,
             Action::Key(key) => self.key(key).await,
             Action::Wait(wait) => self.wait(wait).await,
+            Action::Expect(expect) => self.expect(&expect).await,
+            Action::ExpectPicture(likeness) => self.expect_picture(likeness).await,
             Action::Windows => Ok(Reply { windows: self.desktop().scene.describe(), ..Reply::default() }),
             Action::Focus { window } => self.focus(&window).await,
             Action::Close { window } => self.close(window.as_deref()).await,

@@ -9,7 +9,6 @@ use agentcomp_protocol::{
     keys::Chord,
 };
 use atspi::State;
-use smithay::reexports::wayland_server::{Client, Resource};
 
 use super::{
     Progress, Step,
@@ -18,9 +17,7 @@ use super::{
 };
 use crate::{
     access::Call,
-    handlers::Peer,
-    process::Process,
-    scene::Kind,
+    scene::{Kind, Recipient},
     seat::{self, Switch},
 };
 
@@ -37,12 +34,12 @@ fn modifiers(text: Option<&str>) -> Result<Chord> {
 
 impl Step {
     /// Moves the pointer, and returns the app that will get what it does there.
-    pub(super) fn point_at(&self, (x, y): (i32, i32)) -> Result<Client> {
+    pub(super) fn point_at(&self, (x, y): (i32, i32)) -> Result<Recipient> {
         let mut desktop = self.desktop();
         desktop.move_pointer((x, y));
         let menu = desktop.scene.focus().filter(|focus| focus.kind == Kind::Menu).map(|menu| menu.surface.clone());
         let is_empty = desktop.scene.layout().is_empty();
-        let app = desktop.devices.pointer_focus().or(menu).and_then(|surface| surface.client());
+        let app = desktop.devices.pointer_focus().or(menu).and_then(|surface| desktop.scene.app_of(&surface));
         drop(desktop);
         app.ok_or_else(|| match is_empty {
             true => self.nothing_open(),
@@ -72,7 +69,7 @@ impl Step {
     }
 
     /// One plain click, as a part of another action.
-    pub(super) async fn click_on(&self, aimed: &Aimed, found: Option<&Found>) -> Result<(Client, (i32, i32))> {
+    pub(super) async fn click_on(&self, aimed: &Aimed, found: Option<&Found>) -> Result<(Recipient, (i32, i32))> {
         let point = self.fresh_point(aimed, found, Button::Left).await?;
         let app = self.point_at(point)?;
         self.tap(Button::Left);
@@ -157,10 +154,14 @@ impl Step {
         Ok(Reply { target: self.acted(&aimed, aimed.points[0]), ..self.conclude(Some(app), before).await? })
     }
 
-    pub(super) async fn turn_wheel(&self, app: &Client, direction: Direction, notches: u32) -> Result<()> {
+    pub(super) async fn turn_wheel(&self, app: &Recipient, direction: Direction, notches: u32) -> Result<()> {
+        // Xwayland moves and scrolls by two devices, and toolkits only take their bearings from a device's first turn.
+        if app.peer().is_xwayland() {
+            self.desktop().scroll(direction, 0);
+        }
         // One event can carry many notches, and Qt Quick drops all but the last of several events.
         // But Firefox moves at most a page for each.
-        if !Peer::of(app).process.is_some_and(Process::has_helpers) {
+        if !app.has_helpers() {
             self.desktop().scroll(direction, notches);
             return Ok(());
         }
@@ -222,9 +223,10 @@ impl Step {
     }
 
     /// Moves to a point in steps while a button is down, and waits for a drop to be welcome there.
-    async fn carry(&self, to: (i32, i32)) -> Result<Client> {
+    async fn carry(&self, to: (i32, i32)) -> Result<Recipient> {
         let from = self.desktop().devices.position().unwrap_or(to);
-        let source = self.desktop().devices.pointer_focus().and_then(|surface| surface.client());
+        let source = self.desktop().devices.pointer_focus();
+        let source = source.and_then(|surface| self.desktop().scene.app_of(&surface));
         let (dx, dy) = (f64::from(to.0 - from.0), f64::from(to.1 - from.1));
         let nudges = NUDGES.map(|pixels| pixels * self.scale() / dx.hypot(dy));
         let strides =
@@ -236,7 +238,7 @@ impl Step {
         for point in path.chain([(to.0 - 1, to.1), to]) {
             self.desktop().move_pointer(point);
             let surface = self.surface_at(point).map(|surface| self.desktop().scene.layout()[surface].surface.clone());
-            destination = surface.and_then(|surface| surface.client());
+            destination = surface.and_then(|surface| self.desktop().scene.app_of(&surface));
             for app in source.iter().chain(destination.iter().filter(|&app| Some(app) != source.as_ref())) {
                 self.digested_motion(app).await?;
             }

@@ -8,7 +8,7 @@ use atspi::Role;
 use super::Step;
 use crate::{
     access::{Answer, Call, Control, Scope, Sight, Snapshot, Stage, Surface},
-    handlers::Peer,
+    context::Context,
 };
 
 /// How long one reading may take, unless the step has a timeout.
@@ -20,8 +20,8 @@ const BROWSER_LAG: Duration = Duration::from_millis(600);
 /// A browser with work to do may be idle for this long, while it waits for its next frame.
 const BROWSER_FRAME: Duration = Duration::from_millis(22);
 
-impl Step {
-    pub(super) fn stage(&self) -> Stage {
+impl Context {
+    pub fn stage(&self) -> Stage {
         let scene = &self.desktop().scene;
         let focus = scene.focus().map(|placed| placed.window);
         let surface = |placed: &crate::scene::Placed| {
@@ -32,7 +32,7 @@ impl Step {
                 geometry: placed.geometry,
                 extent: placed.extent,
                 title: window.title(),
-                pid: window.client().and_then(|client| Peer::of(&client).process).map(|process| process.inner_pid),
+                pid: window.app().and_then(|app| app.process).map(|process| process.inner_pid),
                 focused: focus == Some(placed.window),
                 parent: scene.parent_of(window).and_then(|parent| parent.id()),
                 modal: window.is_modal(),
@@ -44,7 +44,9 @@ impl Step {
             surfaces: scene.layout().iter().filter_map(surface).collect(),
         }
     }
+}
 
+impl Step {
     /// Grows whenever there is a reason to read again.
     pub(super) fn tree_revision(&self) -> u64 {
         let mut desktop = self.desktop();
@@ -74,6 +76,7 @@ impl Step {
             has_new_pages =
                 self.access.pages.borrow().iter().any(|page| old.iter().all(|old| old.object != page.object));
             if (!has_new_pages && snapshot.stage == self.stage()) || attempts.next().is_none() {
+                self.remember_tree(&snapshot);
                 return Ok(snapshot);
             }
         }
@@ -100,9 +103,8 @@ impl Step {
 
     /// Waits until the apps that have helper processes have had a frame's time with nothing to do.
     pub(super) async fn browsers_idle(&self) {
-        let clients: Vec<_> = self.desktop().scene.windows().filter_map(|(_, window)| window.client()).collect();
-        let processes =
-            clients.iter().filter_map(|client| Peer::of(client).process).filter(|process| process.has_helpers());
+        let apps: Vec<_> = self.desktop().scene.windows().filter_map(|(_, window)| window.app()).collect();
+        let processes = apps.iter().filter_map(|app| app.process).filter(|process| process.has_helpers());
         self.idle_for(&processes.collect::<Vec<_>>(), BROWSER_FRAME).await;
     }
 

@@ -3,10 +3,9 @@
 use std::time::{Duration, Instant};
 
 use agentcomp_protocol::{App, AppStatus, Change, Outcome, Reply, Result, WindowName, bail, text::quoted};
-use smithay::reexports::wayland_server::{Client, Resource};
 
 use super::{PATIENCE, Progress, Step};
-use crate::{handlers::Peer, process::Process};
+use crate::{process::Process, scene::Recipient};
 
 /// How long the picture is watched after input, unless the step says otherwise.
 const WATCH: Duration = Duration::from_millis(500);
@@ -14,7 +13,7 @@ const WATCH: Duration = Duration::from_millis(500);
 /// How long the picture has to rest, with the app idle too, to count as settled.
 const REST: Duration = Duration::from_millis(3);
 
-/// The same where frames may follow each other on a 60 Hz timer: in an app of several processes,
+/// The same where frames may follow each other on a 60 Hz timer: in an X11 app, in one of several processes,
 /// and in what has begun to look like an animation.
 const LONG_REST: Duration = Duration::from_millis(40);
 
@@ -43,17 +42,20 @@ impl Step {
     }
 
     /// The app that has the keyboard.
-    pub(super) fn focused_app(&self) -> Option<Client> {
-        self.desktop().scene.focus()?.surface.client()
+    pub(super) fn focused_app(&self) -> Option<Recipient> {
+        let scene = &self.desktop().scene;
+        scene.window(scene.focus()?.window)?.app()
     }
 
-    pub(super) async fn answers(&self, app: &Client, deadline: Instant) -> bool {
-        let serial = Peer::of(app).ping();
-        self.holds(deadline, || Peer::of(app).has_answered(serial)).await
+    pub(super) async fn answers(&self, app: &Recipient, deadline: Instant) -> bool {
+        let serial = app.peer().ping();
+        // Xwayland answers first, and only then has the X11 app been sent its input.
+        self.holds(deadline, || app.peer().has_answered(serial)).await
+            && (app.x11.is_none() || self.x11_answers(app.x11, deadline).await)
     }
 
     /// Waits until the app has read all that it was sent.
-    pub(super) async fn delivered(&self, app: &Client) -> Result<()> {
+    pub(super) async fn delivered(&self, app: &Recipient) -> Result<()> {
         if !self.answers(app, self.answer_deadline(PATIENCE)).await {
             bail!(
                 Timeout,
@@ -65,10 +67,13 @@ impl Step {
 
     /// Waits until the app has also worked through what it read. Toolkits answer a ping while
     /// earlier events still sit in their own queue, so this goes by the app's main thread.
-    pub(super) async fn digested(&self, app: &Client) -> Result<()> {
+    pub(super) async fn digested(&self, app: &Recipient) -> Result<()> {
         self.delivered(app).await?;
         let limit = Instant::now() + Duration::from_secs(2);
-        while Peer::of(app).process.is_some_and(Process::is_working) && Instant::now() < limit {
+        if app.is_opaque() {
+            self.rest_until(Instant::now() + LONG_REST).await;
+        }
+        while app.process.is_some_and(Process::is_working) && Instant::now() < limit {
             self.rest_until(Instant::now() + GLANCE).await;
         }
         self.delivered(app).await
@@ -86,16 +91,15 @@ impl Step {
     }
 
     /// Waits until the app has also had its next frame, for which toolkits hold pointer motion back.
-    pub(super) async fn digested_motion(&self, app: &Client) -> Result<()> {
+    pub(super) async fn digested_motion(&self, app: &Recipient) -> Result<()> {
         self.digested(app).await?;
-        let process = Peer::of(app).process;
-        let rest = if process.is_some_and(Process::has_helpers) { LONG_REST / 2 } else { 3 * REST };
-        self.idle_for(process.as_slice(), rest).await;
+        let rest = if app.keeps_own_time() { LONG_REST / 2 } else { 3 * REST };
+        self.idle_for(&app.processes(), rest).await;
         Ok(())
     }
 
     /// Ends a step that gave input to `app`: waits for it to be read and for the picture to settle.
-    pub(super) async fn conclude(&self, app: Option<Client>, before: Before) -> Result<Reply> {
+    pub(super) async fn conclude(&self, app: Option<Recipient>, before: Before) -> Result<Reply> {
         self.set_progress(Progress::Done);
         if let Some(app) = &app {
             self.delivered(app).await?;
@@ -105,7 +109,7 @@ impl Step {
         let outcome = Outcome { picture, watched_ms: start.elapsed().as_millis() as u32 };
         self.queue.seen.set(self.changes());
 
-        if app.is_some_and(|app| Peer::of(&app).has_left()) {
+        if app.is_some_and(|app| self.desktop().scene.has_left(&app)) {
             self.check_for_crash(&before).await?;
         }
 
@@ -138,9 +142,9 @@ impl Step {
     }
 
     /// Watches the picture, from when it had changed `since` times, for at most `watch`.
-    pub(super) async fn settle(&self, app: Option<&Client>, since: u64, watch: Duration, patient: bool) -> Change {
+    pub(super) async fn settle(&self, app: Option<&Recipient>, since: u64, watch: Duration, patient: bool) -> Change {
         let cap = Instant::now() + watch;
-        let process = app.and_then(|app| Peer::of(app).process);
+        let processes = app.map(Recipient::processes).unwrap_or_default();
         let is_responsive = async |deadline| match app {
             Some(app) => self.answers(app, deadline).await,
             None => true,
@@ -152,11 +156,12 @@ impl Step {
             let at_rest = at_rest && !self.desktop().scene.awaits_drawing() && change_after(since)().is_none();
             return if at_rest { Change::Unchanged } else { Change::Changing };
         };
-        let mut rest = if patient || process.is_some_and(Process::has_helpers) { LONG_REST } else { REST };
+        let mut rest = if patient || app.is_some_and(Recipient::keeps_own_time) { LONG_REST } else { REST };
         let mut changed_at = Instant::now();
         loop {
             if self.until(Instant::now() + rest, change_after(changes)).await.is_none() {
-                let working = changed_at.elapsed() < LONGEST_WORK && process.is_some_and(Process::is_anything_working);
+                let working =
+                    changed_at.elapsed() < LONGEST_WORK && processes.iter().copied().any(Process::is_anything_working);
                 let drawing = self.desktop().scene.awaits_drawing();
                 let idle = !working && !drawing && is_responsive(cap.max(Instant::now() + rest)).await;
                 if idle && change_after(changes)().is_none() {
@@ -176,9 +181,9 @@ impl Step {
     }
 
     /// A pause between the parts of one action, until the app has drawn what the last part did.
-    pub(super) async fn catch_up(&self, app: &Client, since: u64) -> Result<()> {
+    pub(super) async fn catch_up(&self, app: &Recipient, since: u64) -> Result<()> {
         self.digested(app).await?;
-        let expected = self.changes() != since || Peer::of(app).process.is_some_and(Process::has_helpers);
+        let expected = self.changes() != since || app.has_helpers();
         self.settle(Some(app), since, if expected { WATCH } else { LONG_REST }, true).await;
         Ok(())
     }

@@ -62,7 +62,7 @@ impl Step {
     }
 
     /// The control that meets the condition, or else why it is not met.
-    async fn check(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
+    pub(super) async fn check(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
         let window = self.window_named(wait.narrowing.window.as_deref())?;
         let (skip_buried, long_values) = (window.is_none() && !wait.gone, wait.text.is_some());
         let snapshot = self.snapshot(Scope { window, skip_buried, long_values, everything: false }).await?;

@@ -67,13 +67,7 @@ impl Step {
     pub(super) async fn close(&self, window: Option<&str>) -> Result<Reply> {
         let (name, before) = (self.find_window(window)?.name, self.before());
         let count = || self.desktop().scene.windows().count();
-        let (windows, app) = (
-            count(),
-            self.desktop().scene.window(name.id).and_then(|window| {
-                window.close();
-                window.client()
-            }),
-        );
+        let (windows, app) = (count(), self.desktop().close(name.id));
         self.set_progress(Progress::Done);
         let is_open = || self.desktop().scene.window(name.id).is_some();
         self.holds(self.answer_deadline(CLOSING), || !is_open() || count() > windows).await;
@@ -107,7 +101,7 @@ impl Step {
         let app = {
             let mut desktop = self.desktop();
             let place = desktop.scene.output().to_logical(Rect::new(x, y, size.width as i32, size.height as i32));
-            let window = desktop.scene.window(name.id).map(|window| (window.surface().clone(), window.client()));
+            let window = desktop.scene.window(name.id).map(|window| (window.surface().clone(), window.app()));
             window.and_then(|(surface, app)| {
                 desktop.scene.put(&surface, Some((place.width, place.height)), corner.map(|_| (place.x, place.y)));
                 app

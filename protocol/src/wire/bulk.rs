@@ -20,6 +20,8 @@ use crate::{Error, ErrorKind, Result, bail};
 /// The most text that one step takes.
 pub const MAX_TEXT: u64 = 16 << 20;
 
+pub const MAX_PICTURE: u64 = 256 << 20;
+
 pub fn write(data: &[u8]) -> Result<OwnedFd> {
     let fd = memfd_create(c"agentcomp", MemfdFlags::CLOEXEC).map_err(Error::cannot("make a memfd"))?;
     let file = File::from(fd);

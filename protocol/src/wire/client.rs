@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Acted, App, AppStatus, Command, ControlName, Drive, Error, ErrorKind, News, Outcome, Picture, Rect, Reply, Request,
     Result, Size, State, Verb, Window, WindowId, WindowName,
-    action::{Action, PictureQuery, Stroke, TreeQuery, Wait},
+    action::{Action, Likeness, PictureQuery, Stroke, TreeQuery, Wait},
     bail,
     target::Narrowing,
 };
@@ -170,6 +170,29 @@ fn act(step: &Step, action: &Action) -> Result<()> {
             narrow(&wait.narrowing)?;
             let (condition, subject) = condition(wait)?;
             step.wait(condition, short(subject)?);
+        }
+        Action::Expect(expect) => {
+            narrow(&expect.narrowing)?;
+            let (value, text) = (expect.value.as_deref().map(short).transpose()?, optional(&expect.text)?);
+            step.expect(
+                short(&expect.target)?,
+                expect.gone.into(),
+                value,
+                text,
+                expect.state.iter().take(20).cloned().collect::<Vec<_>>().join(" "),
+            );
+        }
+        Action::ExpectPicture(Likeness { reference, part, masks, tolerance, max_pixels }) => {
+            masks.iter().try_for_each(|mask| short(mask).map(|mask| step.add_mask(mask)))?;
+            let region = part.region.map(|region| region.to_string()).unwrap_or_default();
+            step.expect_picture(
+                bulk::write(reference)?.as_fd(),
+                optional(&part.window)?,
+                optional(&part.control)?,
+                region,
+                (*tolerance).into(),
+                *max_pixels,
+            );
         }
         Action::Focus { window } => step.focus(short(window)?),
         Action::Close { window } => step.close(optional(window)?),

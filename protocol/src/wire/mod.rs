@@ -18,7 +18,7 @@ macro_rules! convert_enums {
         ]);
         pair!($module::Failure, $crate::ErrorKind, [
             Failed, Usage, NotFound, Ambiguous, Covered, Disabled, Timeout, EmptyTree, NoSession, AppFailed, Sandbox,
-            Held, Denied
+            Held, Denied, Unmet
         ]);
     };
     ($wire:ty, $ours:ty, [$($variant:ident),+]) => {

@@ -18,15 +18,18 @@ use super::{
     given,
 };
 use crate::{
-    AppStatus, Command, ErrorKind, News, Options, Reply, Request, Result, Settings, Size, Verb,
+    AppStatus, Command, ErrorKind, News, Options, Picture, Reply, Request, Result, Settings, Size, Verb,
     action::{
-        Action, Begin, Claim, Click, Drag, Fill, Key, Move, PictureQuery, Say, Scroll, Select, Stroke, TreeQuery, Wait,
+        Action, Begin, Claim, Click, Drag, Expect, Fill, Key, Likeness, Move, Part, PictureQuery, Say, Scroll, Select,
+        Stroke, TreeQuery, Wait,
     },
     target::Narrowing,
     text::clipped,
 };
 
 convert_enums!(wire);
+
+const MAX_MASKS: usize = 100;
 
 /// A step whose verb may be still to come.
 #[derive(Default)]
@@ -36,6 +39,7 @@ pub struct Draft {
     refused: bool,
     options: Options,
     narrowing: Narrowing,
+    masks: Vec<String>,
     command: Command,
     expected: Option<Settings>,
 }
@@ -94,6 +98,10 @@ impl Draft {
                     refs: refs != 0,
                 });
             }
+            Message::AddMask { .. } if self.masks.len() == MAX_MASKS => {
+                crate::bail!(Usage, "a picture takes at most {MAX_MASKS} masks; join some")
+            }
+            Message::AddMask { mask } => self.masks.push(mask),
             Message::SetProgram { file } => self.command.program = Some(file),
             Message::SetContext { directory, environment } => {
                 self.command.directory = given(directory);
@@ -156,6 +164,27 @@ impl Draft {
                     Condition::Exit => Wait { exit: true, ..wait },
                 })
             }
+            Message::Expect { target, gone, value, text, states } => Action::Expect(Expect {
+                target,
+                gone: gone != 0,
+                value,
+                text: given(text),
+                state: states.split_whitespace().map(Into::into).collect(),
+                narrowing,
+            }),
+            Message::ExpectPicture { reference, window, control, region, tolerance, max_pixels } => {
+                Action::ExpectPicture(Likeness {
+                    reference: bulk::read(reference, bulk::MAX_PICTURE)?,
+                    part: Part {
+                        window: given(window),
+                        control: given(control),
+                        region: given(region).map(|region| region.parse()).transpose()?,
+                    },
+                    masks: take(&mut self.masks),
+                    tolerance: tolerance.min(255) as u8,
+                    max_pixels,
+                })
+            }
             Message::Focus { window } => Action::Focus { window },
             Message::Close { window } => Action::Close { window: given(window) },
             Message::Resize { width, height, window, position } => {
@@ -205,6 +234,11 @@ fn label(text: &str) -> String {
 
 pub fn tell(step: &Step, news: &News) {
     step.news(news.kind.into(), news.id, label(&news.detail));
+}
+
+pub fn show(step: &Step, picture: &Picture) {
+    let (size, [x, y, width, height]) = (picture.size, picture.source.into());
+    step.picture(picture.data.as_fd(), picture.format.into(), size.width, size.height, x, y, width, height);
 }
 
 /// Ends a step.
@@ -262,10 +296,7 @@ fn send(step: &Step, reply: Reply) -> Result<()> {
     if let Some(tree) = reply.tree {
         step.tree(bulk::write_json(&tree)?.as_fd());
     }
-    if let Some(picture) = reply.picture {
-        let (data, size, [x, y, width, height]) = (picture.data, picture.size, picture.source.into());
-        step.picture(data.as_fd(), picture.format.into(), size.width, size.height, x, y, width, height);
-    }
+    reply.picture.iter().for_each(|picture| show(step, picture));
     if reply.human_acted {
         step.human_acted();
     }

@@ -109,6 +109,7 @@ macro_rules! matrix {
 }
 
 matrix!(qt5: Qt5, qt6: Qt6, quick: Quick, gtk3: Gtk3, gtk4: Gtk4, chromium: Chromium, firefox: Firefox);
+matrix!(qt5_x11: Qt5X11, gtk3_x11: Gtk3X11);
 
 /// Qt Quick 6.4 publishes a disabled control just as it does an enabled one.
 fn tells_disabled(probe: &Probe) -> bool {

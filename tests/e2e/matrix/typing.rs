@@ -48,7 +48,13 @@ pub fn thousands_of_distinct_characters_arrive(probe: &Probe) {
 
 pub fn fill_replaces_text(probe: &Probe) {
     for text in ["first", &format!("{MIXED}\ta tab\t"), &"long ".repeat(410), "a\tb\nc", ""] {
-        probe.ok(&["fill", "Notes", "--file", &probe.write("work/text.txt", text), "--settle", "0"]);
+        let fill = ["fill", "Notes", "--file", &probe.write("work/text.txt", text), "--settle", "0"];
+        // X11 has only keys, and there a tab would move the focus.
+        if probe.toolkit.is_x11() && text.contains('\t') {
+            assert!(probe.fails(&fill, 1, "failed").contains("nothing was typed"));
+            continue;
+        }
+        probe.ok(&fill);
         assert_arrived(probe, "Notes", text);
     }
     assert!(probe.fails(&["fill", "Press", "x"], 2, "usage").contains("not a text field"));

@@ -1,0 +1,104 @@
+//! From a session's settings to its sandbox, and to what programs find there.
+
+use std::{collections::BTreeSet, ffi::OsString, fs, path::Path};
+
+use agentcomp_protocol::{Error, Net, Result, Settings, runtime};
+use agentcomp_sandbox::{INIT, Limits, Network, Policy, RUNTIME, SYSTEM_PATH, Sandbox, Setup, home::Home};
+
+use super::{
+    BUS_SOCKET, WAYLAND_SOCKET, X11_SOCKET, sandbox_error,
+    surroundings::{self, AUTHORITY, Platform, SETTINGS_INSIDE, Surroundings},
+};
+use crate::x11::Display;
+
+/// What the sandbox is made for. `folder` holds the sockets that apps connect to.
+pub struct Site<'a> {
+    pub session: &'a str,
+    pub settings: &'a Settings,
+    pub folder: &'a Path,
+    pub x11: Option<&'a Display>,
+    /// Whether apps are to know of nothing but X11.
+    pub only_x11: bool,
+}
+
+fn policy(settings: &Settings) -> Result<Policy> {
+    let rules = |hosts: &BTreeSet<String>| {
+        hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>().map_err(sandbox_error)
+    };
+    let network = match settings.net {
+        Net::None => Network::None,
+        Net::Internet => {
+            Network::Internet { allowed: rules(&settings.allow_host)?, blocked: rules(&settings.block_host)? }
+        }
+        Net::Host => Network::Host,
+    };
+    let limits = Limits { memory: settings.memory, processes: settings.pids };
+    Ok(Policy {
+        writable: settings.share.clone(),
+        read_only: settings.share_ro.clone(),
+        network,
+        ports: settings.allow_port.clone(),
+        limits,
+    })
+}
+
+impl Site<'_> {
+    pub(super) fn build(&self) -> Result<(Sandbox, Option<Home>, Surroundings)> {
+        let platform = if self.only_x11 {
+            Platform::X11
+        } else if self.x11.is_some() {
+            Platform::Both
+        } else {
+            Platform::Wayland
+        };
+        let (sandbox, home, mut surroundings) =
+            if self.settings.no_sandbox { self.unconfined(platform)? } else { self.confined(platform)? };
+        let mut variables: Vec<(&str, OsString)> = vec![];
+        if let Some(display) = self.x11 {
+            variables.extend([
+                ("DISPLAY", format!(":{}", display.number).into()),
+                ("XAUTHORITY", surroundings.authority().into()),
+            ]);
+        }
+        if self.settings.run {
+            variables.push(("AGENTCOMP_SESSION", self.session.into()));
+            let own_folder = Path::new(INIT).parent().filter(|_| home.is_some());
+            variables.extend(own_folder.map(|folder| ("PATH", format!("{}:{SYSTEM_PATH}", folder.display()).into())));
+        }
+        surroundings.add_variables(variables.into_iter().map(|(name, value)| (name.into(), value)).collect());
+        Ok((sandbox, home, surroundings))
+    }
+
+    fn unconfined(&self, platform: Platform) -> Result<(Sandbox, Option<Home>, Surroundings)> {
+        let sandbox = Sandbox::unconfined().map_err(sandbox_error)?;
+        if let Some(display) = self.x11 {
+            fs::write(self.folder.join(AUTHORITY), &display.authority).map_err(Error::cannot("write the X cookie"))?;
+        }
+        Ok((sandbox, None, Surroundings::unconfined(self.folder, platform, self.settings.run)?))
+    }
+
+    fn confined(&self, platform: Platform) -> Result<(Sandbox, Option<Home>, Surroundings)> {
+        let (policy, inside) = (policy(self.settings)?, Path::new(RUNTIME));
+        let home = self
+            .settings
+            .profile
+            .as_deref()
+            .map_or_else(|| Home::create(self.session), Home::profile)
+            .map_err(sandbox_error)?;
+        let sockets = [WAYLAND_SOCKET, BUS_SOCKET].map(|name| (self.folder.join(name), inside.join(name))).into();
+        let mut setup = Setup { home: home.path().into(), sockets, files: surroundings::files() };
+        if let Some(display) = self.x11 {
+            setup.sockets.push((self.folder.join(X11_SOCKET), display.socket()));
+            setup.files.push((Path::new(SETTINGS_INSIDE).join(AUTHORITY), display.authority.clone()));
+        }
+        // Here the agent is what is confined. It gets this session, and no other.
+        if self.settings.run {
+            let control = inside.join("agentcomp").join(self.session).join(runtime::CONTROL_SOCKET);
+            setup.sockets.push((self.folder.join(runtime::CONTROL_SOCKET), control));
+        }
+        match Sandbox::confined(&policy, &setup) {
+            Ok(sandbox) => Ok((sandbox, Some(home), Surroundings::confined(policy, platform))),
+            Err(error) => Err(home.retire().map_or_else(sandbox_error, |_| sandbox_error(error))),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Saying what a step did without repeating what it typed.
+
+use agentcomp_protocol::{
+    Change, Node, Reply, Result, Verb,
+    action::{Action, Expect, Wait},
+    keys::Chord,
+    text::quoted,
+};
+
+fn shape(text: &str) -> String {
+    format!("({} characters)", text.chars().count())
+}
+
+/// A key that makes a character is typing, unless it is part of a shortcut.
+fn chord(text: &str) -> &str {
+    let keys = text.parse::<Chord>().unwrap_or_default().0;
+    let is_shortcut = keys.iter().any(|key| key.is_modifier_key() && !format!("{key:?}").contains("Shift"));
+    if !is_shortcut && keys.iter().filter_map(|key| key.key_char()).any(|c| !c.is_control()) {
+        "(a character)"
+    } else {
+        text
+    }
+}
+
+/// `None` for what is not worth a row.
+pub fn title(verb: &Verb) -> Option<String> {
+    let program =
+        |command: &agentcomp_protocol::Command| command.arguments.first().map(|name| quoted(&name.to_string_lossy()));
+    let action = match verb {
+        Verb::Act(action) => action,
+        Verb::Look => return Some("look".into()),
+        Verb::Launch { command, .. } => return Some(format!("spawn {}", program(command)?)),
+        Verb::Execute { command, .. } => return Some(format!("exec {}", program(command)?)),
+        Verb::Attach { .. } => return Some("attach".into()),
+        Verb::Detach => return Some("detach".into()),
+        Verb::State | Verb::Logs | Verb::Watch | Verb::Stop => return None,
+    };
+    let flag = |name: &str, on: bool| on.then(|| format!("--{name}"));
+    let text = |name: &str, text: &Option<String>| text.as_deref().map(|text| format!("--{name} {}", shape(text)));
+    let words = match action {
+        Action::Click(click) => vec![
+            Some(format!("click {}", quoted(&click.target))),
+            flag("down", click.stroke.down),
+            flag("up", click.stroke.up),
+        ],
+        Action::Key(key) => {
+            vec![Some(format!("key {}", key.keys.iter().map(|text| chord(text)).collect::<Vec<_>>().join(" ")))]
+        }
+        Action::Wait(Wait { target, gone, text: part, change, idle, exit, .. }) => {
+            vec![
+                Some("wait".into()),
+                target.as_deref().map(quoted),
+                flag("gone", *gone),
+                text("text", part),
+                flag("change", *change),
+                flag("idle", *idle),
+                flag("exit", *exit),
+            ]
+        }
+        Action::Expect(Expect { target, gone, value, text: part, state, .. }) => {
+            let states = state.iter().map(|state| Some(format!("--state {state}")));
+            [Some(format!("expect {}", quoted(target))), flag("gone", *gone), text("value", value), text("text", part)]
+                .into_iter()
+                .chain(states)
+                .collect()
+        }
+        action => vec![Some(match action {
+            Action::Move(to) => format!("move {}", quoted(&to.target)),
+            Action::Drag(drag) => format!("drag {} {}", quoted(&drag.from), quoted(&drag.to)),
+            Action::Scroll(scroll) => format!("scroll {:?} {}", scroll.direction, scroll.notches).to_lowercase(),
+            Action::Type { text } => format!("type {}", shape(text)),
+            Action::Fill(fill) => format!("fill {} {}", quoted(&fill.target), shape(&fill.text)),
+            Action::Select(select) => format!("select {} {}", quoted(&select.target), quoted(&select.option)),
+            Action::ClipboardSet { text } => format!("clipboard set {}", shape(text)),
+            Action::Focus { window } => format!("focus {}", quoted(window)),
+            Action::Resize { size, .. } => format!("resize {size}"),
+            Action::DriveBegin(begin) => format!("drive begin {}", quoted(&begin.line)),
+            Action::DriveSay(say) => format!("drive say {}", quoted(&say.line)),
+            Action::ExpectPicture(_) => "expect --picture".into(),
+            other => serde_json::json!(other)["action"].as_str().unwrap_or_default().replace('_', " "),
+        })],
+    };
+    Some(words.into_iter().flatten().collect::<Vec<_>>().join(" "))
+}
+
+/// Whether its errors quote a value or a key, which may have been typed.
+pub fn quotes_text(verb: &Verb) -> bool {
+    matches!(
+        verb,
+        Verb::Act(
+            Action::Key(_)
+                | Action::Wait(Wait { text: Some(_), .. })
+                | Action::Expect(Expect { value: Some(_), .. } | Expect { text: Some(_), .. })
+        )
+    )
+}
+
+/// `masked` is the step's title, if quoted text that is not in that has to go.
+pub fn detail(result: &Result<Reply>, masked: Option<&str>) -> String {
+    let reply = match (result, masked) {
+        (Ok(reply), _) => reply,
+        (Err(error), None) => return error.message.clone(),
+        (Err(error), Some(title)) => return without_quotes(&error.message, title),
+    };
+    let target = reply.target.iter().map(|target| match &target.control {
+        Some(_) if masked.is_none() => format!("{target} at {},{}", target.x, target.y),
+        _ => format!("at {},{}", target.x, target.y),
+    });
+    let change = reply.outcome.map(|outcome| match outcome.picture {
+        Change::Changed => "the picture changed".into(),
+        Change::Unchanged => "no change".into(),
+        Change::Changing => "still changing".into(),
+    });
+    target.chain(change).chain(reply.apps.iter().map(|app| format!("it {}", app.status))).collect::<Vec<_>>().join("; ")
+}
+
+fn without_quotes(mut message: &str, title: &str) -> String {
+    let mut masked = String::new();
+    while let Some(start) = message.find('"') {
+        let mut strings = serde_json::Deserializer::from_str(&message[start..]).into_iter::<String>();
+        let Some(Ok(text)) = strings.next() else { return masked + &message[..start] };
+        masked += &message[..start];
+        masked += &Some(quoted(&text)).filter(|quoted| title.contains(quoted)).unwrap_or(shape(&text));
+        message = &message[start + strings.byte_offset()..];
+    }
+    masked + message
+}
+
+/// Leaves only the length of what fields hold.
+pub fn mask_fields(nodes: &mut [Node]) {
+    for node in nodes {
+        if matches!(&node.role[..], "textbox" | "combobox" | "spinbutton") {
+            node.value = node.value.as_deref().filter(|value| !value.is_empty()).map(shape);
+            node.children.retain(|child| child.role != "text");
+        }
+        mask_fields(&mut node.children);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_that_type_and_quoted_values_are_masked() {
+        assert_eq!(["a", "shift+1", "space", "é"].map(chord), ["(a character)"; 4]);
+        assert_eq!(["ctrl+s", "Return", "F5", "shift+Tab"].map(chord), ["ctrl+s", "Return", "F5", "shift+Tab"]);
+        let message = r#"textbox "Name" has "a \"b\"", not "secret"; see "cut"#;
+        assert_eq!(
+            without_quotes(message, r#"expect "Name""#),
+            r#"textbox "Name" has (5 characters), not (6 characters); see "#
+        );
+    }
+}

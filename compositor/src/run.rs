@@ -1,0 +1,105 @@
+//! A session that lives for as long as one command, in the process that the user started.
+
+use std::{
+    cell::Cell,
+    future::poll_fn,
+    io,
+    os::fd::OwnedFd,
+    pin::pin,
+    rc::Rc,
+    task::Poll,
+    time::{Duration, Instant},
+};
+
+use agentcomp_protocol::{Command, Result};
+use calloop::signals::{Event, Signal};
+
+use crate::{Session, context::Context, steps::FOREVER};
+
+/// A command that is over sooner than this has no use for the bus, and does not pay for it.
+const HEAD_START: Duration = Duration::from_millis(5);
+/// How long the command gets to end by itself once it has been told to.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub const PASSED_SIGNALS: [Signal; 6] =
+    [Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, Signal::SIGQUIT, Signal::SIGUSR1, Signal::SIGUSR2];
+
+/// The command's program, once it has started.
+pub type Foreground = Rc<Cell<Option<u32>>>;
+
+pub struct Finished {
+    /// As a shell would report it.
+    pub status: u8,
+    pub log: String,
+    /// Where the documents of a sandbox are kept.
+    pub kept: Option<String>,
+}
+
+/// Such as SIGHUP under `nohup`. The command inherits that, and must not be killed for it.
+pub fn is_ignored(signal: Signal) -> bool {
+    // SAFETY: the action is plain data, and with no new action, the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal as i32, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+impl Context {
+    pub(crate) fn pass_signal(&self, id: u32, event: &Event) {
+        // The terminal signals the whole foreground group, which an unconfined command is in.
+        if event.code() != libc::SI_KERNEL || !self.settings.no_sandbox || event.signal() == Signal::SIGHUP {
+            self.apps.borrow().signal(id, event.signal() as i32);
+        }
+        if matches!(event.signal(), Signal::SIGTERM | Signal::SIGHUP) {
+            self.signalled.set(true);
+        }
+    }
+
+    async fn see_through(&self, id: u32) -> u8 {
+        let status = || self.apps.borrow().program(id)?.status.exit_status();
+        self.holds(Instant::now() + FOREVER, || status().is_some() || self.signalled.get() || self.stopping.get())
+            .await;
+        if !self.signalled.get() {
+            self.apps.borrow().signal(id, libc::SIGTERM);
+        }
+        let status = self.until(Instant::now() + GRACE, status).await.unwrap_or_else(|| {
+            self.apps.borrow().signal(id, libc::SIGKILL);
+            128 + libc::SIGKILL
+        });
+        let apps = self.apps.borrow();
+        let Some((program, cause)) = apps.program(id).and_then(|program| Some((program, program.refusal.as_ref()?)))
+        else {
+            return status as u8;
+        };
+        self.warn(&format!("cannot run {:?}: {cause}", program.arguments[0]));
+        if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
+    }
+}
+
+impl Session {
+    pub fn run_command(mut self, command: Command, streams: [OwnedFd; 3]) -> Result<Finished> {
+        let context = self.context.clone();
+        let id = context.apps.borrow_mut().execute(command, &streams, context.settings.no_sandbox)?;
+        drop(streams);
+        self.foreground.set(Some(id));
+        let admit = self.admit_apps.take();
+        let prepare = async {
+            context.rest_until(Instant::now() + HEAD_START).await;
+            if let Err(error) = context.start_services().await {
+                context.warn(&format!("{error}. Apps run, but their controls have no names"));
+                context.apps.borrow_mut().give_up_bus();
+            }
+            // An app that starts before the registry never publishes, so apps wait in the socket's queue until now.
+            admit.map(|admit| admit().unwrap_or_else(|error| context.warn(&error.message)));
+            std::future::pending::<()>().await
+        };
+        let (mut prepare, mut status) = (pin!(prepare), pin!(context.see_through(id)));
+        let status = self.serve(poll_fn(|task| match status.as_mut().poll(task) {
+            Poll::Pending => prepare.as_mut().poll(task).map(|()| 0),
+            ended => ended,
+        }))?;
+        self.serve(context.record_end(status))?;
+        let log = context.apps.borrow().log().text();
+        Ok(Finished { status, log, kept: self.end()? })
+    }
+}

@@ -1,0 +1,73 @@
+//! X11 apps: a private Xwayland that starts with its first client, and our window manager for it.
+//!
+//! Xwayland is as little trusted as the apps, so all that speaks X runs on a thread of its own,
+//! and the event loop only trades messages with that.
+
+mod atoms;
+mod bridge;
+mod display;
+mod facts;
+mod manager;
+mod selection;
+mod server;
+
+use std::os::fd::OwnedFd;
+
+use agentcomp_protocol::Rect;
+
+pub use self::{
+    bridge::Bridge,
+    display::{Display, Options},
+    facts::{Facts, Role},
+    server::{Server, is_installed},
+};
+use crate::scene::Wish;
+
+/// The managed windows, topmost first, and the one that has the keyboard.
+#[derive(Clone, Default, PartialEq)]
+pub struct Arrangement {
+    pub windows: Vec<Place>,
+    pub focus: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Place {
+    pub id: u32,
+    pub bounds: Rect,
+    pub maximized: bool,
+    pub fullscreen: bool,
+}
+
+/// From the event loop to the window manager, which carries them out in order.
+enum Order {
+    Map(Place),
+    Arrange(Arrangement),
+    Close(u32),
+    /// Asks a window, or else the server, to show that it has read all before.
+    Ping(Option<u32>, u32),
+    /// The Wayland side has a clipboard of these types.
+    Own(Vec<String>),
+    /// It wants a type of the X side's.
+    Read(String, OwnedFd),
+    /// What an X app asked for has come.
+    Supply(x11rb::protocol::xproto::SelectionRequestEvent, Option<Vec<u8>>),
+}
+
+/// The other way.
+enum News {
+    /// A window wants to be mapped, or one that needs no leave has been.
+    Appeared(Facts),
+    Changed(Facts),
+    /// The id of the Wayland surface that a window is drawn on.
+    Surface(u32, u32),
+    Gone(u32),
+    Reshape(u32, Rect),
+    Wish(u32, Wish),
+    Activate(u32),
+    Answered(u32),
+    /// An X app has taken the clipboard, and then: it has these types.
+    Copied,
+    Offered(Vec<String>),
+    /// An X app wants a type of the Wayland side's.
+    Wanted(String, OwnedFd),
+}

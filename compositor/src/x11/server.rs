@@ -1,0 +1,156 @@
+//! Xwayland's life. It starts when a client connects, and again if it dies.
+
+use std::{
+    cell::Cell,
+    os::{fd::AsFd, unix::net::UnixStream},
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+use agentcomp_protocol::{Error, Result, bail};
+use smithay::reexports::{
+    wayland_protocols::xdg::shell::server::xdg_wm_base::XdgWmBase,
+    wayland_server::{Client, Resource},
+};
+
+use super::{Bridge, Display, Options};
+use crate::{context::Context, handlers::Peer, session::on_readable};
+
+const PROGRAM: &str = "Xwayland";
+const START_LIMIT: Duration = Duration::from_secs(20);
+
+pub struct Server {
+    pub display: Display,
+    options: Options,
+    /// For each socket, whether the event loop is watching it for a first client.
+    watched: Vec<Rc<Cell<bool>>>,
+    life: Life,
+}
+
+enum Life {
+    New,
+    Waiting,
+    /// With its program, our end of the window manager's connection, and its deadline.
+    Starting(u32, UnixStream, Instant),
+    Running(u32),
+}
+
+pub fn is_installed() -> Result<()> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    if !std::env::split_paths(&path)
+        .chain(std::env::split_paths(agentcomp_sandbox::SYSTEM_PATH))
+        .any(|folder| folder.join(PROGRAM).exists())
+    {
+        bail!(
+            Failed,
+            "X11 apps need Xwayland; install the package xwayland (xorg-xwayland on Arch, xorg-x11-server-Xwayland on Fedora)"
+        );
+    }
+    Ok(())
+}
+
+impl Server {
+    pub fn new(display: Display, options: Options) -> Self {
+        Self { watched: display.listeners.iter().map(|_| Rc::default()).collect(), display, options, life: Life::New }
+    }
+}
+
+impl Context {
+    /// Returns when it next has to be called, if nothing else happens.
+    pub fn tend_x11(self: &Rc<Self>) -> Option<Instant> {
+        let mut server = self.x11.borrow_mut();
+        let server = server.as_mut()?;
+        server.life = self.advance(server).unwrap_or_else(|error| {
+            self.warn(&error.message);
+            self.desktop().x11 = None;
+            // Its clients would otherwise wait for ever.
+            for listener in &server.display.listeners {
+                let _ = rustix::io::ioctl_fionbio(listener, true);
+                while rustix::net::accept(listener).is_ok() {}
+            }
+            self.waker.ping();
+            Life::New
+        });
+        self.desktop.borrow_mut().hear_x11();
+        if let Life::Starting(.., deadline) = server.life { Some(deadline) } else { None }
+    }
+
+    fn advance(self: &Rc<Self>, server: &mut Server) -> Result<Life> {
+        let life = std::mem::replace(&mut server.life, Life::New);
+        if let Life::Starting(id, ..) | Life::Running(id) = life
+            && let Some(dead) =
+                self.apps.borrow().program(id).filter(|program| !program.is_running() && !program.printing)
+        {
+            bail!(
+                Failed,
+                "{PROGRAM} {}, and its apps lost their windows. Its last output:\n{}",
+                dead.status,
+                dead.last_output()
+            );
+        }
+        Ok(match life {
+            Life::New => {
+                for (listener, watched) in
+                    server.display.listeners.iter().zip(&server.watched).filter(|(_, watched)| !watched.replace(true))
+                {
+                    let (fd, watched) =
+                        (listener.try_clone().map_err(Error::cannot("watch the X socket"))?, watched.clone());
+                    on_readable(&self.events, fd, move |_| {
+                        watched.set(false);
+                        false
+                    })?;
+                }
+                Life::Waiting
+            }
+            Life::Waiting if server.watched.iter().any(|watched| !watched.get()) => self.start_xwayland(server)?,
+            Life::Starting(id, socket, deadline) => match self.connected_xwayland(id) {
+                Some(client) if !server.options.rootful => {
+                    let bridge = Bridge::start(client, socket, self.waker.clone(), self.apps.borrow().bus_address());
+                    self.desktop().x11 = Some(bridge.map_err(Error::cannot("start the X window manager"))?);
+                    Life::Running(id)
+                }
+                Some(_) => Life::Running(id),
+                None if Instant::now() < deadline => Life::Starting(id, socket, deadline),
+                None => {
+                    self.apps.borrow().kill(id);
+                    bail!(Failed, "{PROGRAM} did not start within {} s; see `logs`", START_LIMIT.as_secs())
+                }
+            },
+            life => life,
+        })
+    }
+
+    fn start_xwayland(self: &Rc<Self>, Server { display, options, .. }: &Server) -> Result<Life> {
+        is_installed()?;
+        let (ours, theirs) = UnixStream::pair().map_err(Error::cannot("make a socket pair"))?;
+        let authority = self.apps.borrow().x11_authority();
+        let mut arguments =
+            vec![PROGRAM.into(), format!(":{}", display.number).into(), "-auth".into(), authority.into()];
+        let mode: &[_] = if options.rootful { &[] } else { &["-rootless", "-wm", "3"] };
+        let listeners = (4..4 + display.listeners.len()).flat_map(|fd| ["-listenfd".into(), fd.to_string()]);
+        let flags = ["-shm", "-noreset"].iter().chain(mode).map(ToString::to_string).chain(listeners);
+        arguments.extend(flags.chain(options.arguments.clone()).map(Into::into));
+        let fds: Vec<_> = [theirs.as_fd()].into_iter().chain(display.listeners.iter().map(AsFd::as_fd)).collect();
+        Ok(Life::Starting(self.start_display_server(arguments, &fds)?, ours, Instant::now() + START_LIMIT))
+    }
+
+    /// Its connection, once it can be pinged. It makes no window of the shell's, which is how other apps show that.
+    fn connected_xwayland(&self, id: u32) -> Option<Client> {
+        let (pid, display) = (self.apps.borrow().program(id)?.pid?, self.desktop().display.clone());
+        let (backend, mut ids, mut objects) = (display.backend_handle(), vec![], vec![]);
+        backend.with_all_clients(|id| ids.push(id));
+        let is_it = |id: &_| {
+            backend.get_client_data(Clone::clone(id)).is_ok_and(|data| {
+                data.downcast_ref::<Peer>()
+                    .and_then(|peer| peer.process)
+                    .is_some_and(|process| process.inner_session == pid)
+            })
+        };
+        backend.with_all_objects_for(ids.into_iter().find(is_it)?, |object| objects.push(object)).ok()?;
+        let shell = objects.into_iter().find_map(|object| XdgWmBase::from_id(&display, object).ok())?;
+        let client = shell.client()?;
+        Peer::of(&client).uses(&shell);
+        Peer::of(&client).set_xwayland();
+        Some(client)
+    }
+}

@@ -1,0 +1,16 @@
+//! Run it as `agentcomp run -- cargo test`.
+
+use agentcomp_protocol::{
+    Client, Command, Result, Verb,
+    action::{Action, Expect},
+};
+
+#[test]
+fn it_multiplies() -> Result<()> {
+    let mut session = Client::connect(&std::env::var("AGENTCOMP_SESSION").expect("not under `agentcomp run`"))?;
+    let command = Command { arguments: vec!["kcalc".into()], ..Command::default() };
+    session.call(Verb::Launch { command, unless_running: false, expected: None })?;
+    session.call(Action::Type { text: "7*6=".into() })?;
+    session.call(Action::Expect(Expect { target: "42".into(), ..Expect::default() }))?;
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! What a test job pays for its display.
+
+use std::time::{Duration, Instant};
+
+use agentcomp_tests::{Desk, poll, processes::Started};
+
+use crate::{
+    peers::Peer,
+    table::{Contestant, Table, race, timed},
+};
+
+pub fn run(table: &mut Table) {
+    let desk = Desk::default();
+    let shell = |wrapper: &[&str], script: &str| {
+        timed(desk.program(wrapper[0]).args(&wrapper[1..]).args(["sh", "-ec", script])).0
+    };
+    let empty = |words: &'static [&str]| -> Box<dyn FnMut() -> Duration> {
+        Box::new(|| timed(desk.program(words[0]).args(&words[1..])).0)
+    };
+    let contestants: Vec<Contestant> = vec![
+        ("`run -- true`", empty(&["agentcomp", "run", "--", "true"])),
+        ("`xvfb-run -a true`, ours", empty(&["agentcomp", "xvfb-run", "-a", "true"])),
+        ("xvfb-run -a true", empty(&["xvfb-run", "-a", "true"])),
+    ];
+    let times = race(31, contestants);
+    times[..2].iter().for_each(|(name, time)| table.row(name, "ms", *time, &times[2..], Some(5.0)));
+
+    let app = format!("/usr/bin/python3 {}", desk.at("apps/small.py"));
+    let ours = format!("{app} & agentcomp click Press --timeout 10 --settle 0; agentcomp expect Done --role button");
+    // The --sync of xdotool looks only twice a second, and its `click` waits.
+    let on_x = format!(
+        "{app} & until xdotool search --onlyvisible --name Small mousemove --window %1 20 10 mousedown 1 mouseup 1; do sleep 0.002; done
+        until xdotool search --name Done; do :; done; kill $!"
+    );
+    let on_sway = || {
+        let (desk, start) = (Desk::default(), Instant::now());
+        let (server, human, variables) = desk.sway((1280, 800), 1);
+        variables.iter().for_each(|(name, value)| desk.set_variable(name, value));
+        let app = Started::new(desk.program("/usr/bin/python3").arg(desk.at("apps/small.py")));
+        let has = |title: &str| {
+            timed(desk.program("swaymsg").args(["-t", "get_tree"])).1.stdout.contains(&format!("\"{title}\""))
+        };
+        poll("window", || {
+            has("Small").then_some(()).or_else(|| {
+                std::thread::sleep(Duration::from_millis(2));
+                None
+            })
+        });
+        human.click((640, 400));
+        poll("click", || has("Done").then_some(()));
+        drop((app, server));
+        start.elapsed()
+    };
+    // The app's own time is what it takes to press itself and quit, on a display that is already there.
+    let (warm, xvfb) = (Desk::default(), Peer::xvfb(&desk));
+    let wayland = Peer::sway(&warm);
+    let alone = |peer: &Peer| timed(&mut peer.tool("/usr/bin/python3", &[&desk.at("apps/small.py"), "alone"])).0;
+    let contestants: Vec<Contestant> = vec![
+        ("ours", Box::new(|| shell(&["agentcomp", "run", "--"], &ours))),
+        ("xvfb-run and xdotool", Box::new(|| shell(&["xvfb-run", "-a"], &on_x))),
+        ("sway and swaymsg", Box::new(on_sway)),
+        ("", Box::new(|| alone(&wayland))),
+        ("", Box::new(|| alone(&xvfb))),
+    ];
+    let times = race(15, contestants);
+    let (on_wayland, on_x) = (times[3].1, times[4].1);
+    table.row("start a small Qt app, click, check, exit", "ms", times[0].1, &times[1..3], Some(1.0));
+    let overheads = [(times[1].0, times[1].1 - on_x), (times[2].0, times[2].1 - on_wayland)];
+    let operation = format!("the same, beyond the app's own {on_wayland:.0} ms ({on_x:.0} on X)");
+    table.row(&operation, "ms", times[0].1 - on_wayland, &overheads, Some(2.0));
+}

@@ -1,0 +1,152 @@
+//! X11 apps beside the matrix's Qt and GTK: those with no names, X's own tools, and the server's life.
+
+use agentcomp_tests::{Desk, Events, Picture, Toolkit, host::Host, poll, processes::Process};
+use rustix::process::Signal;
+
+const TEXT: &str = "Déjà vu ß € שלום 你好 Ж";
+
+fn start(desk: &Desk, flags: &[&str], app: &str) {
+    let shares = [
+        "-s",
+        "default",
+        "spawn",
+        "--x11",
+        "--timeout",
+        "60",
+        "--share-ro",
+        &desk.at("apps"),
+        "--share",
+        &desk.at("share"),
+    ];
+    desk.ok(&[&shares, flags, &["--app", app]].concat());
+}
+
+fn centre_of(desk: &Desk, colour: u32) -> String {
+    let [x, y, width, height] = poll("colour", || desk.screenshot(&[]).extent_of(colour));
+    format!("{},{}", x + width / 2, y + height / 2)
+}
+
+fn is_driven_by_pixels(app: &str) {
+    let desk = Desk::default();
+    let events = Events::new(&desk);
+    start(&desk, &["--env", &format!("PROBE_LOG={}", events.path)], &app.replace("APPS", &desk.at("apps")));
+    let square = centre_of(&desk, 0xff_0000);
+    desk.ok(&["click", &square, "--screenshot", "after.png"]);
+    assert!(Picture::read(&desk.path("work/after.png")).count(0x00_ff00) >= 10_000);
+    desk.ok(&["type", &format!("{TEXT}\n")]);
+    assert_eq!(events.until("text").pop().unwrap().1, TEXT);
+    desk.ok(&["click", &square, "--button", "right"]);
+    desk.ok(&["click", &centre_of(&desk, 0x00_00ff)]);
+    events.until("menu");
+    desk.ok(&["close"]);
+}
+
+#[test]
+fn tk_is_driven_by_pixels() {
+    is_driven_by_pixels("/usr/bin/python3 APPS/tk.py");
+}
+
+#[test]
+fn swing_is_driven_by_pixels() {
+    is_driven_by_pixels("/usr/bin/java APPS/Swing.java");
+}
+
+#[test]
+fn xterm_takes_text_shows_its_menu_and_follows_the_output() {
+    for scale in ["1", "1.5", "2"] {
+        let desk = Desk::default();
+        start(
+            &desk,
+            &["--scale", scale],
+            "xterm -u8 -xrm '*SimpleMenu*background: #0000ff' -e 'read -r line; echo \"$line\" >line; cat'",
+        );
+        assert_eq!(desk.json(&["windows"])["windows"][0]["app_id"], "XTerm");
+        desk.ok(&["type", &format!("{TEXT}\n")]);
+        poll("line", || (desk.inside("cat line").stdout.trim() == TEXT).then_some(()));
+        desk.feed(&["batch", "-"], "click 200,100 --modifiers ctrl --down\nscreenshot menu.png");
+        assert!(Picture::read(&desk.path("work/menu.png")).count(0x00_00ff) > 5000, "no menu at {scale}");
+        desk.ok(&["resize", "900x600"]);
+        assert_eq!(desk.json(&["windows"])["windows"][0]["box"], serde_json::json!([0, 0, 900, 600]));
+    }
+}
+
+#[test]
+fn xdotool_and_xclip_work_and_x_needs_its_cookie() {
+    let desk = Desk::default();
+    let probe = desk.probe(Toolkit::Qt5X11, &[]);
+    let x = |script: &str| {
+        let outcome = desk.inside(script);
+        assert_eq!(outcome.status, 0, "{outcome:?}");
+        outcome.stdout
+    };
+    assert_ne!(desk.inside("XAUTHORITY=/dev/null xdpyinfo").status, 0);
+    let [left, top, ..]: [i32; 4] = serde_json::from_value(desk.node("Name")["box"].clone()).unwrap();
+    x(&format!(
+        "xdotool search --name '^Probe$' windowactivate --sync mousemove {} {} click 1 type hello",
+        left + 9,
+        top + 9
+    ));
+    probe.ok(&["expect", "Name", "--value", "hello"]);
+    assert_eq!(x("xdotool getactivewindow getwindowname"), "Probe\n");
+
+    // This much goes in portions.
+    let long = "0123456789é".repeat(300_000);
+    x(&format!(
+        "xclip -selection clipboard {} >/dev/null 2>&1; until xclip -o -selection clipboard >/dev/null; do :; done",
+        desk.write("share/long", &long)
+    ));
+    assert!(desk.ok(&["clipboard", "get"]) == long);
+    desk.ok(&["clipboard", "set", "--file", &desk.write("work/long", format!("{long}!"))]);
+    assert!(x("xclip -o -selection clipboard") == format!("{long}!"));
+}
+
+#[test]
+fn x11_and_wayland_apps_share_the_clipboard_and_tooltips_show() {
+    let desk = Desk::default();
+    let x11 = desk.probe(Toolkit::Gtk3X11, &["--env", "PROBE_TOOLTIP=A tip"]);
+    let tooltip = || desk.screenshot(&[]).count(0x00_0000);
+    let without = tooltip();
+    x11.ok(&["move", "Report"]);
+    poll("tooltip", || (tooltip() > without + 500).then_some(()));
+    x11.ok(&["fill", "Name", "from X ✓"]);
+    x11.ok(&["key", "ctrl+a", "ctrl+c"]);
+    let wayland = desk.probe(Toolkit::Qt6, &["--env", "PROBE_TITLE=Other"]);
+    wayland.ok(&["click", "Name"]);
+    wayland.ok(&["key", "ctrl+v"]);
+    wayland.ok(&["expect", "Name", "--window", "Other", "--value", "from X ✓"]);
+    wayland.ok(&["fill", "Name", "and back"]);
+    wayland.ok(&["key", "ctrl+a", "ctrl+c"]);
+    desk.ok(&["focus", "Probe"]);
+    x11.ok(&["key", "ctrl+a", "ctrl+v"]);
+    x11.ok(&["expect", "Name", "--window", "Probe", "--value", "and back"]);
+}
+
+#[test]
+fn the_human_types_and_pastes_into_an_x11_app() {
+    let desk = Desk::default();
+    let host = Host::new(&desk, 1);
+    let probe = host.visit(Toolkit::Gtk3X11);
+    let _owner = agentcomp_tests::processes::Started::new(desk.program("wl-copy").args(["--foreground", "pasted"]));
+    poll("clipboard", || (agentcomp_tests::Outcome::of(&mut desk.program("wl-paste")).status == 0).then_some(()));
+    host.human.use_layout("de");
+    host.human.click(host.place_of(&desk.node("Name")));
+    host.human.press("semicolon ctrl+v");
+    probe.ok(&["expect", "Name", "--value", "öpasted"]);
+    probe.ok(&["type", ";z"]);
+    probe.ok(&["expect", "Name", "--value", "öpasted;z"]);
+    assert_eq!(desk.inside("xclip -o -selection clipboard").stdout, "");
+}
+
+#[test]
+fn a_frozen_or_killed_x_server_costs_only_its_own_apps() {
+    let desk = Desk::default();
+    desk.probe(Toolkit::Qt5X11, &[]);
+    let server = Process::of_session(&desk).descendant("Xwayland :");
+    server.signal(Signal::STOP);
+    desk.fails(&["key", "a", "--timeout", "1"], 4, "timeout");
+    desk.screenshot(&[]);
+    server.signal(Signal::KILL);
+    desk.ok(&["wait", "--exit"]);
+    desk.probe(Toolkit::Gtk3X11, &[]).press("Press");
+    assert!(desk.ok(&["logs"]).contains("Xwayland was killed"));
+}
