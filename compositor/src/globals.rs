@@ -18,6 +18,7 @@ use smithay::{
         cursor_shape::CursorShapeManagerState,
         fractional_scale::FractionalScaleManagerState,
         output::OutputManagerState,
+        relative_pointer::RelativePointerManagerState,
         selection::{data_device::DataDeviceState, primary_selection::PrimarySelectionState},
         shell::{
             kde::decoration::KdeDecorationState,
@@ -63,6 +64,7 @@ pub const GLOBALS: &[Global] = {
         global("wp_fractional_scale_manager_v1",          1, EveryApp, "learning a fractional scale"),
         global("wl_seat",                                 9, EveryApp, "the session's own pointer and keyboard"),
         global("wp_cursor_shape_manager_v1",              2, EveryApp, "naming a cursor of the human's own theme"),
+        global("zwp_relative_pointer_manager_v1",         1, EveryApp, "the human's wheel in X11 apps"),
         global("zwp_text_input_manager_v3",               1, EveryApp, "receiving text that no key has"),
         global("zwp_text_input_manager_v2",               1, EveryApp, "the same, for Qt before 6.7"),
         global("wl_data_device_manager",                  3, EveryApp, "the session's own clipboard, and drag and drop"),
@@ -92,6 +94,7 @@ impl Protocols {
     pub fn new(display: &DisplayHandle, shells: bool) -> Self {
         OutputManagerState::new_with_xdg_output::<Desktop>(display);
         ViewporterState::new::<Desktop>(display);
+        RelativePointerManagerState::new::<Desktop>(display);
         CursorShapeManagerState::new::<Desktop>(display);
         FractionalScaleManagerState::new::<Desktop>(display);
         XdgDialogState::new::<Desktop>(display);

@@ -14,6 +14,7 @@ LATE_MS = 300
 # Notes reports when it holds this many characters.
 LENGTH = int(os.environ.get("PROBE_LENGTH", "-1"))
 
+STALL_AT = int(os.environ.get("PROBE_STALL_AT", "20000"))
 _log = os.open(os.environ.get("PROBE_LOG", "/dev/stdout"), os.O_WRONLY | os.O_APPEND)
 
 
@@ -33,7 +34,7 @@ class Staller:
     def typed(self, length):
         if length == LENGTH:
             log("length")
-        if self.armed and length > 20_000:
+        if self.armed and length > STALL_AT:
             self.armed = False
             log("stalled")
             time.sleep(1.5)

@@ -17,7 +17,13 @@ fn main() {
     let longest = results.iter().flatten().max_by_key(|run| run.lines().count()).unwrap();
     for case in longest.lines().filter_map(|line| line.split(' ').next()) {
         let mark = |run: &String| {
-            if run.lines().any(|line| line.starts_with(&format!("{case} passed"))) { '✓' } else { '✗' }
+            if run.lines().any(|line| line.starts_with(&format!("{case} passed"))) {
+                '✓'
+            } else if run.is_empty() {
+                '·'
+            } else {
+                '✗'
+            }
         };
         let cells = results.each_ref().map(|runs| runs.iter().map(mark).collect::<String>());
         println!("| {} | {} |", case.replace('_', " "), cells.join(" | "));

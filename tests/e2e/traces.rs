@@ -24,10 +24,7 @@ fn a_trace_survives_a_crash_and_chromium_shows_it_with_markup_as_text() {
     let words: String = page.split("base64,").map(|part| part.split_once('"').unwrap().1).collect();
     let tree = fs::read_to_string(desk.path("share/trace/trace.failure.txt")).unwrap();
     assert!(!words.contains("hunter") && !words.contains('§') && !tree.contains("hunter"), "{words}");
-    assert!(
-        words.contains("python3 started") && tree.contains(": \"(15 characters)\""),
-        "{tree}"
-    );
+    assert!(words.contains("python3 started") && tree.contains(": \"(15 characters)\""), "{tree}");
     assert_eq!(Picture::read(&desk.path("share/trace/trace.failure.png")).width, 1280);
 
     let browser = Desk::default();

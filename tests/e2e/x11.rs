@@ -135,6 +135,13 @@ fn the_human_types_and_pastes_into_an_x11_app() {
     probe.ok(&["type", ";z"]);
     probe.ok(&["expect", "Name", "--value", "öpasted;z"]);
     assert_eq!(desk.inside("xclip -o -selection clipboard").stdout, "");
+    // GTK takes its bearings from the first notch in a window, as on any desktop.
+    let (x, y) = host.place_of(&desk.node("Pad"));
+    for offset in 0..3 {
+        host.human.point((x + offset, y));
+        host.human.scroll_down();
+    }
+    (0..2).for_each(|_| probe.expect("scroll", "down"));
 }
 
 #[test]

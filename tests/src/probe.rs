@@ -84,8 +84,11 @@ impl Desk {
     /// The same, but a browser may not have loaded its page.
     pub fn probe_unready(&self, toolkit: Toolkit, flags: &[&str]) -> Probe<'_> {
         let events = Events::new(self);
-        let x11: &[_] =
-            if toolkit.is_x11() { &["--x11", "--env", "QT_QPA_PLATFORM=xcb", "--env", "GDK_BACKEND=x11"] } else { &[] };
+        let x11: &[_] = if toolkit.is_x11() {
+            &["--x11", "--env", "QT_QPA_PLATFORM=xcb", "--env", "GDK_BACKEND=x11", "--env", "PROBE_STALL_AT=800"]
+        } else {
+            &[]
+        };
         self.script(toolkit.script(), &[&["--env", &format!("PROBE_LOG={}", events.path)], x11, flags].concat());
         Probe { desk: self, toolkit, events }
     }

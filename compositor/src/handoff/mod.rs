@@ -92,15 +92,14 @@ impl Handoff {
     /// Reads the latch afresh, and tells whether it is set. Steps do so whenever they are about to
     /// go on, so a pause holds them whether or not the session has heard of it.
     pub fn check_latch(&mut self) -> bool {
-        self.latch = self
-            .store
-            .as_ref()
-            .filter(|_| !self.is_exempt || self.posted.0.host.is_some())
-            .map(Store::read)
-            .unwrap_or_default();
+        self.latch = self.store.as_ref().filter(|_| self.can_be_paused()).map(Store::read).unwrap_or_default();
         self.human.set_paused(self.latch.is_paused());
         self.lapse();
         self.latch.is_paused()
+    }
+
+    fn can_be_paused(&self) -> bool {
+        !self.is_exempt || self.posted.0.host.is_some()
     }
 
     pub fn latch(&self) -> &Latch {

@@ -9,7 +9,7 @@ use std::cell::OnceCell;
 
 use agentcomp_protocol::{ErrorKind, Result, action::Button};
 use smithay::{
-    delegate_cursor_shape, delegate_seat,
+    delegate_cursor_shape, delegate_relative_pointer, delegate_seat,
     input::{
         Seat, SeatHandler, SeatState,
         keyboard::{KeyboardHandle, XkbConfig},
@@ -45,6 +45,8 @@ pub struct Devices {
     /// What the pointer was last told that it is over.
     under: Option<pointer::Under>,
     clicks: Vec<pointer::PastClick>,
+    /// For each axis, the sum of the wheel's nudges.
+    nudges: [i32; 2],
     /// In the order of pressing, each with the controller that keeps it down between steps.
     held: Vec<(Switch, Option<ClientId>)>,
     pub drag: Drag,
@@ -77,6 +79,7 @@ impl Devices {
             position: None,
             under: None,
             clicks: vec![],
+            nudges: [0; 2],
             held: vec![],
             drag: Drag::None,
             visitor: human::Visitor::default(),
@@ -178,4 +181,5 @@ impl SeatHandler for Desktop {
 impl TabletSeatHandler for Desktop {}
 
 delegate_cursor_shape!(Desktop);
+delegate_relative_pointer!(Desktop);
 delegate_seat!(Desktop);

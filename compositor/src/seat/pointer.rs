@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use agentcomp_protocol::action::{Button, Direction};
 use smithay::{
     backend::input::{Axis, AxisSource, ButtonState},
-    input::pointer::{AxisFrame, ButtonEvent, MotionEvent},
+    input::pointer::{AxisFrame, ButtonEvent, MotionEvent, RelativeMotionEvent},
     reexports::wayland_server::{Resource, protocol::wl_surface::WlSurface},
     utils::{Logical, Point, SERIAL_COUNTER},
 };
@@ -112,6 +112,15 @@ impl Desktop {
         let location = self.location().unwrap_or_else(|| self.devices.pointer.current_location());
         let pointer = self.devices.pointer.clone();
         self.devices.under.clone_from(&under);
+        // With this, Xwayland moves and scrolls by one device, and the human's first notch is not lost.
+        if self.devices.visitor.place.is_some() {
+            let delta = location - pointer.current_location();
+            pointer.relative_motion(
+                self,
+                under.clone(),
+                &RelativeMotionEvent { delta, delta_unaccel: delta, utime: u64::from(now()) * 1000 },
+            );
+        }
         pointer.motion(self, under, &MotionEvent { location, serial: SERIAL_COUNTER.next_serial(), time: now() });
         pointer.frame(self);
     }
@@ -168,25 +177,39 @@ impl Desktop {
         }
     }
 
-    /// No notches is a turn by nothing.
+    /// Xwayland moves and scrolls by two devices, and toolkits only take their bearings from a
+    /// device's first turn. This is one that is too small to count. X also adds such turns up
+    /// until they make a notch, so the sum has to lean the way that the notches will go.
+    pub(crate) fn nudge_wheel(&mut self, direction: Direction) {
+        let (axis, sign) = axis_of(direction);
+        let sum = &mut self.devices.nudges[usize::from(axis == Axis::Vertical)];
+        let wanted = if *sum == sign { 2 * sign } else { sign };
+        let step = wanted - std::mem::replace(sum, wanted);
+        self.send_axis(AxisFrame::new(now()).source(AxisSource::Wheel).value(axis, f64::from(step) / 256.0));
+    }
+
     pub(crate) fn scroll(&mut self, direction: Direction, notches: u32) {
-        let (axis, sign) = match direction {
-            Direction::Up => (Axis::Vertical, -1),
-            Direction::Down => (Axis::Vertical, 1),
-            Direction::Left => (Axis::Horizontal, -1),
-            Direction::Right => (Axis::Horizontal, 1),
-        };
+        let (axis, sign) = axis_of(direction);
         let notches = sign * notches as i32;
         let frame = AxisFrame::new(now())
             .source(AxisSource::Wheel)
             .value(axis, NOTCH * f64::from(notches))
             .v120(axis, 120 * notches);
-        self.send_axis(if notches == 0 { frame.stop(axis) } else { frame });
+        self.send_axis(frame);
     }
 
     pub(super) fn send_axis(&mut self, frame: AxisFrame) {
         let pointer = self.devices.pointer.clone();
         pointer.axis(self, frame);
         pointer.frame(self);
+    }
+}
+
+fn axis_of(direction: Direction) -> (Axis, i32) {
+    match direction {
+        Direction::Up => (Axis::Vertical, -1),
+        Direction::Down => (Axis::Vertical, 1),
+        Direction::Left => (Axis::Horizontal, -1),
+        Direction::Right => (Axis::Horizontal, 1),
     }
 }

@@ -25,7 +25,7 @@ const ALWAYS_KEYS: usize = 256;
 
 /// How many keys are sent before the app has to show that it is reading: as many as it takes in
 /// about `PORTION`, since a pause cannot call back what has been sent.
-const KEYS_AT_ONCE: RangeInclusive<usize> = 4..=256;
+const KEYS_AT_ONCE: RangeInclusive<usize> = 12..=256;
 const FIRST_KEYS: usize = 16;
 const PORTION: Duration = Duration::from_millis(4);
 
@@ -147,9 +147,11 @@ impl Step {
                         .error("the time ran out; raise --timeout, and type the rest"),
                 ));
             }
+            // X11 apps look a key up in the keymap of the moment when they get to it, so that must not change sooner.
             // Toolkits queue keys but act on a commit at once, so one must not overtake the other.
             // And keys may have moved the focus.
-            let may_commit = !is_plain && !rest.starts_with(is_key);
+            let is_going_on = !planned.1.is_empty();
+            let may_commit = !is_plain && !rest.starts_with(is_key) && !is_going_on;
             match last_was_commit {
                 // An app that was blocked, and not idle, may answer with the key still in its queue.
                 Some(false) if may_commit => {
@@ -160,12 +162,13 @@ impl Step {
                 Some(_) => self.delivered(app).await.map_err(how_far)?,
                 None => {}
             }
-            if last_was_commit == Some(false) {
+            if is_going_on {
                 let fitting = if waiting.elapsed() < PORTION / 2 {
                     keys_at_once * 2
                 } else {
                     (keys_at_once as f64 * PORTION.div_duration_f64(waiting.elapsed())) as usize
                 };
+
                 keys_at_once = fitting.clamp(*KEYS_AT_ONCE.start(), *KEYS_AT_ONCE.end());
             }
             // Only our own Tab or Return may lead on to another of the app's windows.
@@ -192,7 +195,7 @@ impl Step {
                 let part = breaks_first
                     .map_or_else(|| part.split_inclusive(is_key).next().unwrap_or(part), |end| &part[..end]);
                 // One keymap serves as many portions as it can, since Xwayland takes long over each.
-                let is_going_on = last_was_commit == Some(false) && !planned.1.is_empty();
+
                 if !is_going_on {
                     planned = desktop.devices.keymap()?.text(part, *KEYS_AT_ONCE.end());
                 }

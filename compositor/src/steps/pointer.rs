@@ -126,7 +126,11 @@ impl Step {
         let (before, (x, y)) = (self.before(), aimed.points[0]);
         // Menus take one motion for the popup having appeared under a resting pointer.
         if aimed.found.is_some() {
-            self.desktop().move_pointer((x - 1, y));
+            let first = self.point_at((x - 1, y)).ok();
+            // Under X11, two that wait together are merged.
+            if let Some(app) = first.filter(|app| app.peer().is_xwayland()) {
+                self.digested(&app).await?;
+            }
         }
         let app = self.point_at((x, y)).ok();
         Ok(Reply { target: self.acted(&aimed, (x, y)), ..self.conclude(app, before).await? })
@@ -155,9 +159,9 @@ impl Step {
     }
 
     pub(super) async fn turn_wheel(&self, app: &Recipient, direction: Direction, notches: u32) -> Result<()> {
-        // Xwayland moves and scrolls by two devices, and toolkits only take their bearings from a device's first turn.
         if app.peer().is_xwayland() {
-            self.desktop().scroll(direction, 0);
+            self.desktop().nudge_wheel(direction);
+            self.digested(app).await?;
         }
         // One event can carry many notches, and Qt Quick drops all but the last of several events.
         // But Firefox moves at most a page for each.

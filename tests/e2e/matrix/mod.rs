@@ -109,7 +109,17 @@ macro_rules! matrix {
 }
 
 matrix!(qt5: Qt5, qt6: Qt6, quick: Quick, gtk3: Gtk3, gtk4: Gtk4, chromium: Chromium, firefox: Firefox);
-matrix!(qt5_x11: Qt5X11, gtk3_x11: Gtk3X11);
+
+// X11 apps draw the same at every scale, and only we enlarge them.
+#[test]
+fn qt5_on_x11_at_scale_1_5() {
+    run(Toolkit::Qt5X11, 1.5);
+}
+
+#[test]
+fn gtk3_on_x11_at_scale_1() {
+    run(Toolkit::Gtk3X11, 1.0);
+}
 
 /// Qt Quick 6.4 publishes a disabled control just as it does an enabled one.
 fn tells_disabled(probe: &Probe) -> bool {

@@ -72,11 +72,13 @@ pub fn the_clipboard_goes_both_ways(probe: &Probe) {
 
 pub fn a_long_text_survives_a_stall(probe: &Probe) {
     probe.press("Stall");
+    // On X11 each character is a key, over which an app takes a hundred times as long.
+    let words = if probe.toolkit.is_x11() { 8 } else { 400 };
     let line = |line: usize| {
-        (0..400).map(|word| format!("{line:03}.{word:04}é ")).collect::<String>().trim_end().to_owned() + "\n"
+        (0..words).map(|word| format!("{line:03}.{word:04}é ")).collect::<String>().trim_end().to_owned() + "\n"
     };
     let text: String = (0..25).map(line).collect();
-    assert_eq!(text.chars().count(), 100_000);
+    assert_eq!(text.chars().count(), 250 * words);
     probe.ok(&["fill", "Notes", "", "--settle", "0"]);
     probe.ok(&["type", "--file", &probe.write("work/text.txt", &text)]);
     probe.until("stalled");
