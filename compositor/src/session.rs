@@ -194,9 +194,9 @@ impl Session {
     pub(crate) fn end(self) -> Result<Option<String>> {
         let context = &self.context;
         self.control.borrow_mut().interrupt();
+        context.finish_recording();
         context.detach();
         context.handoff.borrow_mut().post(Note::default());
-        context.finish_recording();
         let kept = context.apps.borrow_mut().end().map(|kept| kept.map(|path| path.to_string_lossy().into()));
         drop((context.x11.take(), self.folder));
         self.control.borrow_mut().farewell(&kept);

@@ -227,9 +227,11 @@ fn signal_set(signals: &[i32]) -> libc::sigset_t {
 
 fn child_signals() -> io::Result<OwnedFd> {
     let set = signal_set(&[libc::SIGCHLD]);
+    // We end when the session does, and only after all that we started.
+    let blocked = signal_set(&[libc::SIGCHLD, libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT]);
     // SAFETY: the set is initialised, and nothing else owns the new fd.
     unsafe {
-        libc::sigprocmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+        libc::sigprocmask(libc::SIG_BLOCK, &blocked, std::ptr::null_mut());
         match libc::signalfd(-1, &set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) {
             -1 => Err(io::Error::last_os_error()),
             fd => Ok(OwnedFd::from_raw_fd(fd)),

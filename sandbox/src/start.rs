@@ -76,10 +76,14 @@ impl Sandbox {
 
         let mut command = Command::new("bwrap");
         command.args(&bwrap.arguments).env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
+        // An interrupt from the terminal would kill bubblewrap, and with it all that is inside.
+        command.process_group(0);
         // SAFETY: between fork and exec, the closure only makes system calls.
         unsafe {
             command.pre_exec(move || {
                 doors.iter().try_for_each(|door| rustix::io::write(door, b"0").map(drop))?;
+                // Under `run`, we have all that our caller had open.
+                libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
                 Ok(bwrap.fds.iter().try_for_each(|fd| fcntl_setfd(fd, FdFlags::empty()))?)
             });
         }

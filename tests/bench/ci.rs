@@ -46,8 +46,11 @@ pub fn run(table: &mut Table) {
                 None
             })
         });
-        human.click((640, 400));
-        poll("click", || has("Done").then_some(()));
+        // A click is lost if it comes before the window is on the screen.
+        poll("click", || {
+            human.click((640, 400));
+            has("Done").then_some(())
+        });
         drop((app, server));
         start.elapsed()
     };

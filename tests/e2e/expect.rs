@@ -24,6 +24,9 @@ fn a_controls_presence_value_and_state_are_checked_until_the_deadline() {
     probe.ok(&["expect", "Disabled", "--state", "Disabled"]);
     assert!(unmet(&["Agree", "--state", "checked"]).contains("is not checked"));
     assert!(desk.fails(&["expect", "Agree", "--state", "not-chekced"], 2, "usage").contains("is not a state"));
+    assert!(unmet(&["Swatch", "--state", "unchecked"]).contains("neither"));
+    assert!(desk.fails(&["expect", "Press", "--gone", "--role", "buton"], 2, "usage").contains("not a role"));
+    probe.ok(&["expect", "Accept", "--gone", "--window", "Question"]);
     desk.fails(&["expect", "Twin", "--state", "enabled"], 3, "ambiguous");
     desk.fails(&["expect", "Secret", "--value", ""], 2, "usage");
 }

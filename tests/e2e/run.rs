@@ -3,7 +3,7 @@
 use std::{
     fs,
     io::{BufRead, BufReader},
-    os::unix::fs::symlink,
+    os::unix::{fs::symlink, process::CommandExt},
     process::{Child, Stdio},
 };
 
@@ -129,6 +129,15 @@ fn with_a_sandbox_the_command_has_its_folder_and_its_session_only() {
         "{outcome:?}"
     );
     assert_eq!(fs::read_to_string(desk.path("work/file")).unwrap(), "made\n");
+    let leak = "agentcomp run --sandbox -- sh -c 'test -e /proc/self/fd/7 || echo closed' 7</";
+    assert_eq!(ok(Outcome::of(desk.program("sh").args(["-c", leak]))), "closed\n");
+    // A terminal, or `timeout`, signals the whole group.
+    let mut command =
+        desk.command(&["run", "--sandbox", "--", "sh", "-c", "trap 'exit 9' INT; echo; sleep 100 & wait"]);
+    let mut child = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    rustix::process::kill_process_group(rustix::process::Pid::from_child(&child), Signal::INT).unwrap();
+    assert_eq!(Outcome::from(child).status, 9);
     assert!(desk.fails(&["run", "--net", "none", "--", "true"], 2, "usage").contains("--sandbox"));
 }
 

@@ -38,6 +38,20 @@ fn mousepad_edits_a_file_and_saves_it_through_its_dialog() {
 }
 
 #[test]
+fn return_saves_at_once_after_the_name_is_filled_in() {
+    for backend in ["wayland", "x11"] {
+        let desk = Desk::default();
+        desk.write("share/.keep", "");
+        let variable = format!("GDK_BACKEND={backend}");
+        desk.ok(&["spawn", "--x11", "--share", &desk.at("share"), "--env", &variable, "--app", "mousepad"]);
+        let lines =
+            "type hi\nclick File\nclick 'Save As'\nfill Name SHARE/a.txt\nkey Return\nwait --text 'a.txt - Mousepad'";
+        let outcome = desk.feed(&["batch", "-", "--timeout", "20"], &lines.replace("SHARE", &desk.at("share")));
+        assert!(outcome.status == 0 && saved(&desk, "a.txt") == "hi", "{backend}: {outcome:?}");
+    }
+}
+
+#[test]
 fn featherpad_edits_a_file_and_saves_it_through_its_dialog() {
     let desk = Desk::default();
     desk.write("share/in.txt", "first\n");

@@ -54,14 +54,18 @@ fn a_trace_survives_a_crash_and_chromium_shows_it_with_markup_as_text() {
 fn a_failed_command_leaves_its_last_picture_and_tree_though_its_app_has_gone() {
     let desk = Desk::default();
     let script = format!(
-        "PROBE_LOG=/dev/null python3 {} 6 & agentcomp wait Press; agentcomp click Press; agentcomp close; exit 3",
+        "PROBE_LOG=/dev/null python3 {} 6 & agentcomp wait Press; agentcomp screenshot ref.png; agentcomp click Press; agentcomp expect --picture ref.png --timeout 0 || true; \
+         agentcomp close; agentcomp expect Press --gone && exit 3",
         desk.at("apps/qt.py")
     );
     desk.write("work/out/trace.html", "an earlier one");
     let outcome = desk.under_run(&["--trace", "out"], &script);
     assert!(outcome.status == 3 && outcome.stderr.contains("out/trace-2.html"), "{outcome:?}");
     assert!(Picture::read(&desk.path("work/out/trace-2.failure.png")).count(0x00_ff00) > 1000);
-    assert!(fs::read_to_string(desk.path("work/out/trace-2.failure.txt")).unwrap().contains("button \"Press\""));
+    let [tree, page] = ["failure.txt", "html"]
+        .map(|ending| fs::read_to_string(desk.path(&format!("work/out/trace-2.{ending}"))).unwrap());
+    assert!(tree.starts_with("# As last read, at ") && tree.contains("button \"Press\""), "{tree}");
+    assert_eq!(page.matches("What differs, in red").count(), 1);
 }
 
 #[test]

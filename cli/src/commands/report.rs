@@ -3,7 +3,7 @@
 use agentcomp_protocol::{
     Change, Reply, Window,
     action::{Action, Button, Stroke},
-    text::quoted,
+    text::{characters, quoted},
 };
 use serde::Serialize;
 use serde_json::json;
@@ -84,10 +84,7 @@ fn deed(action: &Action, reply: &Reply) -> Option<String> {
         Stroke { up: true, .. } => "released",
         _ => tap,
     };
-    let characters = |text: &str| match text.chars().count() {
-        1 => "1 character".into(),
-        count => format!("{count} characters"),
-    };
+    let characters = |text: &str| characters(text.chars().count());
     Some(match action {
         Action::Click(click) => {
             let times = ["clicked", "double-clicked", "triple-clicked"][(click.count as usize).clamp(1, 3) - 1];

@@ -71,7 +71,8 @@ fn read_server_args(text: &str, options: &mut X11Options) -> Result<Size> {
         match word {
             "-screen" => {
                 let (screen, shape) = (words.next(), words.next().unwrap_or_default());
-                if screen != Some("0") {
+                // Xvfb reads the number up to a comma, and scripts rely on that.
+                if screen.map(|screen| screen.trim_end_matches(',')) != Some("0") {
                     bail!(Usage, "there is only one screen; write -screen 0 WIDTHxHEIGHTx24");
                 }
                 let sides: Vec<_> = shape.splitn(3, ['x', 'X']).collect();

@@ -8,7 +8,6 @@ use agentcomp_protocol::{
 use atspi::State;
 
 use super::{
-    outline::is_empty,
     refs::Refs,
     roles,
     snapshot::{Control, Sight, Snapshot},
@@ -26,6 +25,10 @@ pub struct Finder<'a> {
 impl Finder<'_> {
     /// The controls that the target may mean, of those that are most within reach.
     pub fn matches(&self, target: &str, window: Option<WindowId>) -> Result<Vec<usize>> {
+        if let Some(role) = self.narrowing.role.as_ref().filter(|role| !roles::all().contains(&role.to_lowercase()[..]))
+        {
+            bail!(Usage, "{} is not a role; give one of {}", quoted(role), Vec::from_iter(roles::all()).join(", "));
+        }
         match self.narrowing.target(target) {
             Target::Point(..) => {
                 bail!(Usage, "this needs a control, and {target} is a point; give a name or a ref, or add --name")
@@ -106,6 +109,12 @@ impl Finder<'_> {
         let mut found = self.matches(target, window)?;
         if found.iter().any(|&index| fits(&self.snapshot[index])) {
             found.retain(|&index| fits(&self.snapshot[index]));
+        } else if let Target::Name(name) = self.narrowing.target(target) {
+            // The field "Name:" is meant, though a column is called just "Name".
+            let fitting = self
+                .candidates(window)
+                .filter(|&index| self.snapshot[index].sight == Sight::Shown && fits(&self.snapshot[index]));
+            found = Some(self.named(name, fitting)).filter(|fitting| !fitting.is_empty()).unwrap_or(found);
         }
         self.only(target, &found)
     }
@@ -148,7 +157,7 @@ impl Finder<'_> {
             );
             return ErrorKind::Timeout.error(message);
         }
-        if snapshot.roots.iter().all(|&root| is_empty(snapshot, root)) {
+        if snapshot.is_blank() {
             return no_controls();
         }
         // A page takes what is behind its modal dialog out of the tree.

@@ -33,7 +33,7 @@ use calloop::ping::Ping;
 pub use self::{
     calls::{Answer, Call, Coordinates},
     find::{Finder, no_controls},
-    outline::{Outline, flatten, is_empty, states},
+    outline::{Outline, flatten, states},
     reach::Blocker,
     snapshot::{Control, Object, Sight, Snapshot, Stage, Surface},
     toolkit::Toolkit,

@@ -64,6 +64,11 @@ pub fn aria(role: Role) -> &'static str {
     }
 }
 
+/// Every role that a target can be narrowed to, in order.
+pub fn all() -> std::collections::BTreeSet<&'static str> {
+    (0..256u32).filter_map(|number| Role::try_from(number).ok()).map(aria).chain(["option"]).collect()
+}
+
 /// Whether it is there to be clicked or typed into.
 pub fn is_interactive(aria: &str) -> bool {
     is_item(aria)

@@ -164,6 +164,22 @@ impl Control {
         self.states.has(State::Sensitive) || self.states.has(State::Enabled)
     }
 
+    /// For an assertion. `listed` are the states that an outline shows, which leaves out what goes
+    /// without saying. `None` is a state that it cannot be said to have or to lack.
+    pub fn has_state(&self, state: &str, listed: &[String]) -> Option<bool> {
+        let is_listed = |state: &str| listed.iter().any(|other| other == state);
+        let can_be_checked = self.states.has(State::Checkable)
+            || self.role == Role::ToggleButton
+            || self.aria.ends_with("checkbox")
+            || self.aria.ends_with("radio");
+        match state {
+            "disabled" if self.parent.is_some() => Some(!self.is_enabled()),
+            "checked" if is_listed("checked") || is_listed("pressed") => Some(true),
+            "checked" => (can_be_checked && !is_listed("mixed")).then_some(false),
+            state => Some(is_listed(state)),
+        }
+    }
+
     pub fn is_password(&self) -> bool {
         self.role == Role::PasswordText
     }
@@ -223,6 +239,11 @@ impl Snapshot {
 
     pub fn roots_of(&self, window: Option<WindowId>) -> impl Iterator<Item = usize> {
         self.roots.iter().copied().filter(move |&root| window.is_none_or(|window| self.surface(root).window == window))
+    }
+
+    /// Whether no window has anything but frames in it.
+    pub fn is_blank(&self) -> bool {
+        self.roots.iter().all(|&root| super::outline::is_empty(self, root))
     }
 
     pub fn root_of(&self, index: usize) -> usize {

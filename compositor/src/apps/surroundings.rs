@@ -12,7 +12,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentcomp_protocol::{Command, Error, Result, bail};
+use agentcomp_protocol::{Command, Error, Result, bail, runtime::xdg_folder};
 use agentcomp_sandbox::{HOME, Policy, Program, RUNTIME, SYSTEM_PATH, Start};
 
 use super::{BUS_SOCKET, WAYLAND_SOCKET};
@@ -167,7 +167,12 @@ impl Surroundings {
             }
         }
         let wayland = environment.get(OsStr::new("WAYLAND_DISPLAY")).cloned().unwrap_or_default();
-        environment.retain(|name, _| platform != Platform::X11 || name != "WAYLAND_DISPLAY");
+        if platform == Platform::X11 {
+            // With no name, libwayland tries this one, which is the host's. An empty name leads nowhere.
+            let is_guessable = xdg_folder("XDG_RUNTIME_DIR").is_some_and(|folder| folder.join("wayland-0").exists());
+            environment.remove(OsStr::new("WAYLAND_DISPLAY"));
+            environment.extend(is_guessable.then(|| ("WAYLAND_DISPLAY".into(), OsString::new())));
+        }
         environment.insert("DBUS_SESSION_BUS_ADDRESS".into(), bus_address.clone().into());
         Self { policy, environment, bus_config, bus_address, wayland }
     }

@@ -21,7 +21,7 @@ pub struct Difference {
 }
 
 impl Reference {
-    pub fn decode(data: &[u8]) -> Result<Self> {
+    pub fn decode(data: &[u8], output: Size) -> Result<Self> {
         let bad = |cause| {
             agentcomp_protocol::ErrorKind::Usage
                 .error(format!("the reference is not a PNG that can be read ({cause}); make it again with --update"))
@@ -30,8 +30,11 @@ impl Reference {
         decoder.set_transformations(::png::Transformations::normalize_to_color8());
         let mut reader = decoder.read_info().map_err(bad)?;
         let (width, height) = reader.info().size();
-        if width.max(height) > *Size::SIDES.end() {
-            bail!(Usage, "the reference is {width}x{height}, which no screen is; make it again with --update");
+        if width > output.width || height > output.height {
+            bail!(
+                Unmet,
+                "the output is only {output}, and the reference {width}x{height}; if that is right, pass --update"
+            );
         }
         let mut bytes = vec![0; reader.output_buffer_size().unwrap_or_default()];
         let samples = reader.next_frame(&mut bytes).map_err(bad)?.color_type.samples();
@@ -74,8 +77,10 @@ impl Reference {
 }
 
 impl Difference {
-    pub fn picture(&self, source: Rect) -> Result<Picture, Error> {
+    /// With the bytes of its PNG.
+    pub fn picture(&self, source: Rect) -> Result<(Picture, Vec<u8>), Error> {
         let size = Size { width: self.picture.width as u32, height: self.picture.height as u32 };
-        Ok(Picture::new(bulk::write(&self.picture.png())?.into(), Format::Png, size, source))
+        let png = self.picture.png();
+        Ok((Picture::new(bulk::write(&png)?.into(), Format::Png, size, source), png))
     }
 }

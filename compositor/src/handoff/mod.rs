@@ -99,7 +99,8 @@ impl Handoff {
     }
 
     fn can_be_paused(&self) -> bool {
-        !self.is_exempt || self.posted.0.host.is_some()
+        // To close the window does not end a pause that has begun.
+        !self.is_exempt || self.posted.0.host.is_some() || self.latch.is_paused()
     }
 
     pub fn latch(&self) -> &Latch {

@@ -47,7 +47,7 @@ struct Trace {
     /// The last picture that the page has, and the last picture and tree that had a window.
     shown: Option<Frame>,
     last_frame: Option<Frame>,
-    last_tree: Option<Snapshot>,
+    last_tree: Option<(Duration, Snapshot)>,
     windows: Vec<WindowName>,
     presses: u64,
 }
@@ -181,9 +181,10 @@ impl Context {
 
     /// Keeps a tree, in case its windows are gone by the time that the command fails.
     pub fn remember_tree(&self, snapshot: &Snapshot) {
-        if let Some(trace) = self.recorder.borrow_mut().as_mut().and_then(|recorder| recorder.trace.as_mut()) {
-            trace.last_tree =
-                Some(snapshot.clone()).filter(|snapshot| !snapshot.roots.is_empty()).or(trace.last_tree.take());
+        if let Some(Recorder { trace: Some(trace), began, .. }) = self.recorder.borrow_mut().as_mut()
+            && !snapshot.roots.is_empty()
+        {
+            trace.last_tree = Some((began.elapsed(), snapshot.clone()));
         }
     }
 
@@ -192,21 +193,29 @@ impl Context {
         let is_paused = || self.recorder.borrow_mut().as_mut().is_some_and(|recorder| self.follow_pause(recorder));
         let (bus, stage) = (self.access.bus(), self.stage());
         let has_windows = !stage.surfaces.is_empty();
+        let mut is_fresh = false;
         if row.failed && has_windows && self.access.is_ready() && !is_paused() {
             let read = self.beside(move || bus.read(stage, Scope::default(), Instant::now() + PATIENCE)).await;
+            is_fresh = read.as_ref().is_ok_and(|snapshot| !snapshot.roots.is_empty());
             read.iter().filter(|_| !is_paused()).for_each(|snapshot| self.remember_tree(snapshot));
         }
         let is_paused = is_paused();
         if let Some(recorder) = self.recorder.borrow_mut().as_mut() {
             self.glance(recorder, true);
             let Some(trace) = &recorder.trace else { return };
-            row.tree = trace.last_tree.as_ref().filter(|_| row.failed && !is_paused).map(|snapshot| {
+            row.tree = trace.last_tree.as_ref().filter(|_| row.failed && !is_paused).map(|(at, snapshot)| {
                 let (query, refs) = (TreeQuery::default(), &mut self.access.refs.borrow().clone());
                 let mut windows = Outline { snapshot, refs, query: &query }.nodes(&snapshot.roots);
                 shape::mask_fields(&mut windows);
-                agentcomp_protocol::Tree { windows, ..Default::default() }.to_string()
+                let age = if is_fresh {
+                    String::new()
+                } else {
+                    format!("# As last read, at {:.2} s. The picture may be newer.\n", at.as_secs_f64())
+                };
+                format!("{age}{}", agentcomp_protocol::Tree { windows, ..Default::default() })
             });
             let frame = trace.last_frame.clone().filter(|_| row.failed && !has_windows).unwrap_or_else(|| self.frame());
+            row.diff.take_if(|_| is_paused);
             recorder.add(row, (!is_paused).then_some(frame));
         }
         let is_written = || {

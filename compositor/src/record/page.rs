@@ -26,6 +26,8 @@ pub struct Row {
     pub title: String,
     pub detail: String,
     pub tree: Option<String>,
+    /// A PNG of where the screen differs from a reference.
+    pub diff: Option<Vec<u8>>,
 }
 
 pub struct Page {
@@ -84,9 +86,12 @@ impl Page {
             html += &format!("<{tag}>{}</{tag}>", escaped(row.detail.trim_end()));
         }
         html.extend(row.tree.iter().map(|tree| format!(r#"<pre class="tree">{}</pre>"#, escaped(tree))));
-        let picture = png.filter(|_| !is_full).map(|png| STANDARD.encode(png));
+        let pictures = [("What differs, in red", row.diff.as_deref()), ("The screen", png.filter(|_| !is_full))];
         html.extend(
-            picture.map(|data| format!(r#"<img loading="lazy" alt="The screen" src="data:image/png;base64,{data}">"#)),
+            pictures
+                .into_iter()
+                .filter_map(|(what, png)| Some((what, STANDARD.encode(png?))))
+                .map(|(what, data)| format!(r#"<img loading="lazy" alt="{what}" src="data:image/png;base64,{data}">"#)),
         );
         self.write(&(html + "</li>\n"))?;
         for (ending, data) in [("failure.png", png), ("failure.txt", row.tree.as_ref().map(String::as_bytes))] {

@@ -4,16 +4,16 @@ use agentcomp_protocol::{
     Change, Node, Reply, Result, Verb,
     action::{Action, Expect, Wait},
     keys::Chord,
-    text::quoted,
+    text::{characters, quoted},
 };
 
 fn shape(text: &str) -> String {
-    format!("({} characters)", text.chars().count())
+    format!("({})", characters(text.chars().count()))
 }
 
 /// A key that makes a character is typing, unless it is part of a shortcut.
 fn chord(text: &str) -> &str {
-    let keys = text.parse::<Chord>().unwrap_or_default().0;
+    let Ok(Chord(keys)) = text.parse() else { return "(no key)" };
     let is_shortcut = keys.iter().any(|key| key.is_modifier_key() && !format!("{key:?}").contains("Shift"));
     if !is_shortcut && keys.iter().filter_map(|key| key.key_char()).any(|c| !c.is_control()) {
         "(a character)"

@@ -13,10 +13,14 @@ use std::{
 use agentcomp_protocol::{Error, Result};
 use calloop::ping::Ping;
 
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
+
 pub struct Writer<Job> {
     jobs: Sender<Job>,
     sent: u64,
     done: Arc<AtomicU64>,
+    /// Disconnects when the thread ends.
+    ended: mpsc::Receiver<()>,
     thread: JoinHandle<io::Result<()>>,
 }
 
@@ -27,8 +31,9 @@ impl<Job: Send + 'static> Writer<Job> {
         work: impl FnOnce(&mut dyn Iterator<Item = Job>) -> io::Result<()> + Send + 'static,
     ) -> Result<Self> {
         let ((jobs, inbox), done) = (mpsc::channel(), Arc::new(AtomicU64::new(0)));
-        let count = done.clone();
+        let (count, (alive, ended)) = (done.clone(), mpsc::channel());
         let run = move || {
+            let _alive = alive;
             // To ask for the next job is to be done with those before.
             let mut taken = 0..;
             let result = work(&mut std::iter::from_fn(|| {
@@ -44,6 +49,7 @@ impl<Job: Send + 'static> Writer<Job> {
             jobs,
             sent: 0,
             done,
+            ended,
             thread: thread::Builder::new().spawn(run).map_err(Error::cannot("start a thread"))?,
         })
     }
@@ -61,8 +67,12 @@ impl<Job: Send + 'static> Writer<Job> {
         self.done.load(Relaxed) == u64::MAX
     }
 
+    /// Gives up on work that gets no further.
     pub fn finish(self) -> io::Result<()> {
         drop(self.jobs);
+        if self.ended.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+            return Err(io::Error::other(format!("it was still not done after {} s", PATIENCE.as_secs())));
+        }
         self.thread.join().unwrap_or(Err(io::Error::other("it hit a bug in agentcomp")))
     }
 }

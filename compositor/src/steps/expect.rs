@@ -49,7 +49,12 @@ impl Step {
     }
 
     pub(super) async fn expect(&self, expect: &Expect) -> Result<Reply> {
-        self.eventually(|| self.tree_revision(), async || self.check_control(expect).await).await
+        let check = async || match self.check_control(expect).await {
+            // An app that is busy may still get there.
+            Err(error) if error.kind == ErrorKind::Timeout => Err(ErrorKind::Unmet.error(error.message)),
+            result => result,
+        };
+        self.eventually(|| self.tree_revision(), check).await
     }
 
     async fn check_control(&self, expect: &Expect) -> Result<Reply> {
@@ -90,7 +95,10 @@ impl Step {
         }
         for wanted in &expect.state {
             let (state, holds) = Expect::state_of(wanted)?;
-            if states.iter().any(|other| other == state) != holds {
+            let Some(has) = control.has_state(state, &states) else {
+                bail!(Unmet, "{name} can be neither checked nor unchecked; its states are [{}]", states.join(", "))
+            };
+            if has != holds {
                 bail!(
                     Unmet,
                     "{name} is {}{state}; its states are [{}]",
@@ -107,7 +115,8 @@ impl Step {
         &self,
         Likeness { reference, part, masks, tolerance, max_pixels }: Likeness,
     ) -> Result<Reply> {
-        let reference = Arc::new(self.beside(move || Reference::decode(&reference)).await?);
+        let output = self.desktop().scene.output().size();
+        let reference = Arc::new(self.beside(move || Reference::decode(&reference, output)).await?);
         let query =
             PictureQuery { window: part.window, control: part.control, region: part.region, ..PictureQuery::default() };
         let (last, tried) = (std::cell::Cell::new(None), std::cell::Cell::new(None));
@@ -147,7 +156,9 @@ impl Step {
         // Even a caret's blink may be what makes it match.
         let result = self.eventually(|| self.desktop().scene.revision() + self.access.revision(), check).await;
         if let Some((difference, source)) = last.take() {
-            show(&self.resource, &self.beside(move || difference.picture(source)).await?);
+            let (picture, png) = self.beside(move || difference.picture(source)).await?;
+            show(&self.resource, &picture);
+            self.diff.set(Some(png));
         }
         result
     }

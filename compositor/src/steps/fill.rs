@@ -1,7 +1,12 @@
 //! `fill`: replacing a field's text, and reading it back.
 
-use agentcomp_protocol::{Reply, Result, action::Fill, bail, text::with_line_feeds};
-use atspi::State;
+use agentcomp_protocol::{
+    Reply, Result,
+    action::Fill,
+    bail,
+    text::{characters, with_line_feeds},
+};
+use atspi::{Role, State};
 
 use super::{
     Step,
@@ -103,13 +108,29 @@ impl Step {
             let place = if field.is_password() { String::new() } else { format!(" at character {}", same + 1) };
             bail!(
                 Failed,
-                "{name} now holds {} characters, which differ from the {} given{place}; the app limited or changed the text, so see `ui`",
-                held.length,
+                "{name} now holds {}, and not the {} given{place}; the app limited or changed the text, so see `ui`",
+                characters(held.length),
                 text.chars().count()
             );
         }
+        if !text.is_empty() {
+            self.let_chooser_catch_up(&found).await?;
+        }
         let aimed = Aimed { found: Some(found), ..aimed };
         Ok(Reply { target: self.acted(&aimed, point), ..self.conclude(Some(app), before).await? })
+    }
+
+    /// GTK's file chooser looks at a name some time after the last key. Until then its button is
+    /// disabled, and Return does nothing.
+    async fn let_chooser_catch_up(&self, Found { snapshot, index }: &Found) -> Result<()> {
+        let chooser = snapshot.ancestors(*index).filter(|&outer| snapshot[outer].role == Role::FileChooser).last();
+        let mut parts =
+            chooser.into_iter().flat_map(|chooser| snapshot.descendants(chooser)).map(|part| &snapshot[part]);
+        let Some(button) = parts.find(|part| part.states.has(State::IsDefault)) else { return Ok(()) };
+        let is_enabled = async || {
+            Ok(self.ask(button, [Call::States]).await?[0].states().is_none_or(|states| states.has(State::Sensitive)))
+        };
+        self.comes_true(is_enabled).await.map(drop)
     }
 
     /// GTK 4 gives the focus to a part of the field that it does not publish. There, it has to be

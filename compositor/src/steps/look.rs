@@ -65,7 +65,7 @@ impl Step {
                 (snapshot, tops)
             }
         };
-        if snapshot.roots.iter().all(|&root| access::is_empty(&snapshot, root) && !snapshot.is_buried(root)) {
+        if snapshot.is_blank() && !snapshot.roots.iter().any(|&root| snapshot.is_buried(root)) {
             if !snapshot.silent.is_empty() {
                 bail!(
                     Timeout,

@@ -58,6 +58,8 @@ pub struct Step {
     progress: Rc<Cell<Progress>>,
     /// How long it has waited for the human.
     parked: Cell<Duration>,
+    /// For the trace, if a picture is not as expected.
+    diff: Cell<Option<Vec<u8>>>,
 }
 
 impl Deref for Step {
@@ -84,6 +86,7 @@ impl Step {
             resource,
             progress: Rc::default(),
             parked: Cell::default(),
+            diff: Cell::default(),
         }
     }
 
@@ -97,7 +100,16 @@ impl Step {
                 title = if self.options.tree.is_some() { "ui" } else { "screenshot" }.into();
             }
             let (detail, took) = (shape::detail(&result, is_masked.then_some(&title)), Some(self.started.elapsed()));
-            self.record_row(Row { kind: "step", failed: result.is_err(), took, title, detail, ..Row::default() }).await;
+            self.record_row(Row {
+                kind: "step",
+                failed: result.is_err(),
+                took,
+                title,
+                detail,
+                diff: self.diff.take(),
+                ..Row::default()
+            })
+            .await;
         }
         match (result, is_agents && self.handoff.borrow_mut().human.take_news()) {
             (Ok(reply), human_acted) => Ok(Reply { human_acted, ..reply }),

@@ -50,7 +50,6 @@ impl Step {
             let reason = match self.check(&wait).await {
                 Ok(Ok(target)) => return Ok(Reply { target, ..Reply::default() }),
                 Ok(Err(reason)) => reason,
-                Err(error) if error.kind == ErrorKind::NotFound && wait.gone => return Ok(Reply::default()),
                 // The window may be still to come.
                 Err(error) if error.kind == ErrorKind::NotFound => error.message,
                 Err(error) => return Err(error),
@@ -63,6 +62,14 @@ impl Step {
 
     /// The control that meets the condition, or else why it is not met.
     pub(super) async fn check(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
+        match self.check_tree(wait).await {
+            // Its window has gone with it.
+            Err(error) if error.kind == ErrorKind::NotFound && wait.gone => Ok(Ok(None)),
+            result => result,
+        }
+    }
+
+    async fn check_tree(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
         let window = self.window_named(wait.narrowing.window.as_deref())?;
         let (skip_buried, long_values) = (window.is_none() && !wait.gone, wait.text.is_some());
         let snapshot = self.snapshot(Scope { window, skip_buried, long_values, everything: false }).await?;
@@ -85,8 +92,7 @@ impl Step {
             .into_iter()
             .find(|&index| snapshot[index].sight == Sight::Shown);
         let is_whole = snapshot.silent.is_empty() && !snapshot.exhausted;
-        let is_blank =
-            || !snapshot.roots.is_empty() && snapshot.roots.iter().all(|&root| access::is_empty(&snapshot, root));
+        let is_blank = || !snapshot.roots.is_empty() && snapshot.is_blank();
         Ok(match found {
             Some(_) if wait.gone => Err(format!("{} is still there", quoted(target))),
             Some(index) => Ok(acted(index)),

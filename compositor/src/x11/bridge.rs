@@ -4,7 +4,11 @@ use std::{
     collections::HashMap,
     io,
     os::{fd::OwnedFd, unix::net::UnixStream},
-    sync::mpsc::{self, Receiver},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc::{self, Receiver},
+    },
     thread,
     time::Instant,
 };
@@ -25,6 +29,7 @@ const BACKLOG: usize = 1024;
 pub struct Bridge {
     client: Client,
     post: Post,
+    ended: Arc<AtomicBool>,
     news: Receiver<News>,
     /// Windows that are not in the scene yet, oldest first.
     coming: Vec<Coming>,
@@ -58,9 +63,20 @@ impl Bridge {
             xwayland: Peer::of(&client).process,
             bus_address,
         };
-        thread::Builder::new().spawn(move || manager::run(setup))?;
+        let (ended, waker) = (Arc::<AtomicBool>::default(), setup.waker.clone());
+        let end = ended.clone();
+        thread::Builder::new().spawn(move || {
+            manager::run(setup);
+            end.store(true, Relaxed);
+            waker.ping();
+        })?;
         let (coming, arranged, pings) = Default::default();
-        Ok(Self { client, post, news, coming, arranged, offers: None, is_copying: false, pings, last_ping: 0 })
+        Ok(Self { client, post, ended, news, coming, arranged, offers: None, is_copying: false, pings, last_ping: 0 })
+    }
+
+    /// A client can have the server cut the window manager off.
+    pub(super) fn has_ended(&self) -> bool {
+        self.ended.load(Relaxed)
     }
 
     pub fn close(&self, id: u32) {

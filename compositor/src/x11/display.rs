@@ -93,8 +93,12 @@ impl Display {
         let lock =
             File::options().read(true).write(true).create(true).truncate(false).custom_flags(flags).open(&lock_path)?;
         lock.try_lock()?;
-        let holder =
-            io::read_to_string((&lock).take(16))?.trim().parse().ok().filter(|&pid| pid > 0).and_then(Pid::from_raw);
+        let holder = io::read_to_string((&lock).take(16))?
+            .trim()
+            .parse()
+            .ok()
+            .filter(|&pid| pid > 0 && pid != std::process::id() as i32)
+            .and_then(Pid::from_raw);
         if holder.is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
             || UnixStream::connect(&path).is_ok()
         {

@@ -1,7 +1,7 @@
 //! The window manager's thread. It decides nothing: it reports what windows ask for, and carries out orders.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     os::{fd::OwnedFd, unix::net::UnixStream},
     sync::{
         Arc,
@@ -27,6 +27,8 @@ use x11rb::{
 
 use super::{Arrangement, Facts, News, Order, Place, atoms::Atoms, facts, selection::Selection};
 use crate::{process::Process, scene::Wish};
+
+const EVENTS_AT_ONCE: usize = 100_000;
 
 pub(super) type Done = Result<(), ReplyOrIdError>;
 
@@ -69,19 +71,31 @@ pub(super) struct Manager {
     /// The windows that are mapped or about to be, and the place that each was last given.
     windows: HashMap<u32, (Facts, Option<Place>)>,
     arranged: Arrangement,
+    /// The windows to read again, and the pings whose answers have to wait for that.
+    changed: HashSet<u32>,
+    answers: Vec<u32>,
 }
 
 /// Runs until the server goes away.
 pub(super) fn run(Setup { socket, orders, post, news, waker, xwayland, bus_address }: Setup) -> Option<()> {
     let x = RustConnection::connect_to_stream(DefaultStream::from_unix_stream(socket).ok()?.0, 0).ok()?;
     let (atoms, root, own) = (Atoms::new(&x).ok()?.reply().ok()?, x.setup().roots.first()?.root, x.generate_id().ok()?);
-    let (windows, selection, arranged) = Default::default();
-    let mut manager = Manager { x, atoms, root, own, post, selection, news, waker, xwayland, windows, arranged };
+    let (windows, selection, arranged, changed, answers) = Default::default();
+    let mut manager =
+        Manager { x, atoms, root, own, post, selection, news, waker, xwayland, windows, arranged, changed, answers };
     manager.take_over(&bus_address).ok()?;
     loop {
         // A window may be gone by the time that we ask about it, so only a lost connection ends this.
         let _ = rustix::io::read(&manager.post.bell, &mut [0; 8]);
         orders.try_iter().for_each(|order| drop(manager.obey(order)));
+        manager.x.flush().ok()?;
+        // Windows are only read once the events have run dry, so that no client can send them faster than we take them.
+        for _ in 0..EVENTS_AT_ONCE {
+            let Some(event) = manager.x.poll_for_event().ok()? else { break };
+            drop(manager.hear(event));
+        }
+        std::mem::take(&mut manager.changed).into_iter().for_each(|id| drop(manager.look_again(id)));
+        std::mem::take(&mut manager.answers).into_iter().for_each(|number| manager.tell(News::Answered(number)));
         manager.x.flush().ok()?;
         match manager.x.poll_for_event().ok()? {
             Some(event) => drop(manager.hear(event)),
@@ -148,12 +162,12 @@ impl Manager {
                 }
             }
             Event::ConfigureRequest(request) => self.reshape(&request)?,
-            Event::ConfigureNotify(event) if event.override_redirect => self.look_again(event.window)?,
+            Event::ConfigureNotify(event) if event.override_redirect => drop(self.changed.insert(event.window)),
             Event::PropertyNotify(event) if self.windows.contains_key(&event.window) => {
                 let old = [AtomEnum::WM_NAME, AtomEnum::WM_HINTS, AtomEnum::WM_TRANSIENT_FOR].map(u32::from);
                 if old.contains(&event.atom) || [self.atoms._NET_WM_NAME, self.atoms.WM_PROTOCOLS].contains(&event.atom)
                 {
-                    self.look_again(event.window)?;
+                    self.changed.insert(event.window);
                 }
             }
             // An app, or xdotool, has moved the focus by itself.
@@ -216,7 +230,7 @@ impl Manager {
         let (atoms, id, [first, second, third, ..]) = (self.atoms, message.window, message.data.as_data32());
         match message.type_ {
             kind if kind == atoms.WL_SURFACE_ID => self.tell(News::Surface(id, first)),
-            kind if kind == atoms.WM_PROTOCOLS && first == atoms._NET_WM_PING => self.tell(News::Answered(second)),
+            kind if kind == atoms.WM_PROTOCOLS && first == atoms._NET_WM_PING => self.answers.push(second),
             kind if kind == atoms._NET_ACTIVE_WINDOW => self.tell(News::Activate(id)),
             kind if kind == atoms._NET_CLOSE_WINDOW => self.obey(Order::Close(id))?,
             kind if kind == atoms._NET_WM_STATE => {
@@ -238,6 +252,8 @@ impl Manager {
     fn obey(&mut self, order: Order) -> Done {
         let atoms = self.atoms;
         match order {
+            // It may have been withdrawn meanwhile.
+            Order::Map(place) if !self.windows.contains_key(&place.id) => {}
             Order::Map(place) => {
                 self.put(place)?;
                 self.set(place.id, atoms.WM_STATE, atoms.WM_STATE, &[1, NONE])?;

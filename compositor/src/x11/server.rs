@@ -116,6 +116,10 @@ impl Context {
                     bail!(Failed, "{PROGRAM} did not start within {} s; see `logs`", START_LIMIT.as_secs())
                 }
             },
+            Life::Running(id) => {
+                self.desktop().x11.take_if(|bridge| bridge.has_ended()).inspect(|_| self.apps.borrow().kill(id));
+                Life::Running(id)
+            }
             life => life,
         })
     }
