@@ -1,6 +1,7 @@
 # `make demo` and `make test` each install what they need first.
 
 LINTERS := target/linters
+PROGRAMS := target/programs
 PYTHON_SOURCE := tests/bench/pyatspi_dump.py docs/examples/conftest.py
 SHELL_SOURCE := .ci/run .ci/install docs/examples/demo.sh tests/apps/network.sh tests/suites.sh
 export PATH := $(PATH):$(HOME)/.cargo/bin
@@ -19,7 +20,7 @@ demo:
 deps:
 	.ci/install build demo test
 
-test: deps lint
+test: deps lint $(PROGRAMS)/ready
 	cargo build --locked
 	cargo test --locked --no-fail-fast
 	target/debug/agentcomp run -- cargo test --locked --test recipe
@@ -37,8 +38,15 @@ $(LINTERS)/ready: Makefile | deps
 	$(LINTERS)/bin/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'pytest==8.*'
 	touch $@
 
+# What the tests drive and no distribution packages: Playwright, and an app that is made with ratatui.
+$(PROGRAMS)/ready: Makefile | deps
+	python3 -m venv $(PROGRAMS)
+	$(PROGRAMS)/bin/pip install --quiet 'playwright==1.66.*'
+	cargo install --quiet --locked --debug --root $(PROGRAMS) ttyper@1.6.0
+	touch $@
+
 # ONLY=text runs just the groups or toolkits with that text in their names.
-bench soak:
+bench soak: $(PROGRAMS)/ready
 	.ci/install build demo test bench
 	cargo build --release --locked
 	cargo bench --locked --bench $@ -- $(ONLY)

@@ -174,6 +174,8 @@ pub enum Step {
         #[command(flatten)]
         narrowing: Narrowing,
     },
+    #[command(flatten)]
+    Browser(crate::commands::BrowserStep),
     /// Read or set the session's own clipboard
     #[command(subcommand)]
     Clipboard(Clipboard),
@@ -198,8 +200,10 @@ pub struct Line {
     pub afterwards: Afterwards,
 }
 
-const ACTING: [&str; 12] =
-    ["click", "move", "drag", "scroll", "type", "fill", "select", "key", "wait", "focus", "close", "resize"];
+const ACTING: [&str; 18] = [
+    "click", "move", "drag", "scroll", "type", "fill", "select", "key", "wait", "focus", "close", "resize", "goto",
+    "back", "forward", "reload", "viewport", "dialog",
+];
 
 impl FromArgMatches for Line {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
@@ -278,6 +282,17 @@ pub struct Start {
     /// The app: a command line, or a desktop-file id such as org.kde.kcalc
     #[arg(long, value_name = "'CMD ARGS'", conflicts_with = "command")]
     pub app: Option<String>,
+    /// Run this command line, or else CMD or a shell, on a terminal
+    #[arg(long, value_name = "'CMD ARGS'", num_args = 0..=1, conflicts_with = "app")]
+    pub terminal: Option<Option<String>>,
+    #[command(flatten)]
+    pub cells: action::Cells,
+    /// Start Chromium with a fresh profile, and load this page
+    #[arg(long, value_name = "URL", num_args = 0..=1, conflicts_with_all = ["app", "terminal", "command"])]
+    pub browser: Option<Option<String>>,
+    /// The app is based on Chromium, as Electron's are: give it the browser's commands
+    #[arg(long, conflicts_with = "terminal")]
+    pub cdp: bool,
     /// The app, as separate words
     #[arg(last = true, value_name = "CMD")]
     pub command: Vec<OsString>,

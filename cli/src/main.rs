@@ -29,6 +29,7 @@ fn main() -> ExitCode {
         Some(agentcomp_compositor::STRIP_COMMAND) => {
             agentcomp_compositor::be_strip(env::args_os().nth(2).unwrap_or_default().as_ref())
         }
+        Some(agentcomp_compositor::TERMINAL_COMMAND) => agentcomp_compositor::be_terminal(),
         Some(commands::REAP_COMMAND) => agentcomp_compositor::reap().map(drop),
         _ => return command_line(),
     };

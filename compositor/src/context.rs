@@ -19,7 +19,10 @@ use std::{
 use agentcomp_protocol::{Error, ErrorKind, Result, Settings, text::printable};
 use calloop::{LoopHandle, ping::Ping};
 
-use crate::{Desktop, access::Access, apps::Apps, handoff::Handoff, host, record::Recorder, steps::Queue, x11};
+use crate::{
+    Desktop, access::Access, apps::Apps, browser::Browser, handoff::Handoff, host, record::Recorder, steps::Queue,
+    terminal::Terminal, x11,
+};
 
 pub struct Context {
     pub name: String,
@@ -28,6 +31,8 @@ pub struct Context {
     pub apps: RefCell<Apps>,
     pub access: Access,
     pub queue: Queue,
+    pub terminals: RefCell<Vec<Terminal>>,
+    pub browser: RefCell<Option<Browser>>,
     pub x11: RefCell<Option<x11::Server>>,
     pub recorder: RefCell<Option<Recorder>>,
     pub handoff: RefCell<Handoff>,

@@ -3,7 +3,9 @@
 
 mod access;
 mod apps;
+mod browser;
 mod capture;
+mod client;
 mod connections;
 mod context;
 mod control;
@@ -13,6 +15,7 @@ pub mod globals;
 mod handlers;
 mod handoff;
 mod host;
+mod messages;
 mod names;
 mod paint;
 mod process;
@@ -22,12 +25,15 @@ mod scene;
 mod seat;
 mod session;
 mod steps;
+mod terminal;
 mod x11;
 
-pub use apps::{REGISTRIES, sandbox_error};
+pub use apps::{CHROMIUMS, REGISTRIES, sandbox_error};
+pub use client::pane::APP_ID;
 pub use desktop::{Desktop, Server};
-pub use host::{APP_ID, STRIP_COMMAND, attached_hosts, be_strip, pause, quiet};
+pub use host::{STRIP_COMMAND, attached_hosts, be_strip, pause, quiet};
 pub use record::format_of as video_format;
 pub use run::Finished;
 pub use session::{Session, reap};
+pub use terminal::{TERMINAL_COMMAND, be_terminal};
 pub use x11::{Options as X11Options, is_installed as check_xwayland};

@@ -27,6 +27,7 @@ use crate::{
     record::Recorder,
     run,
     steps::{FOREVER, Queue},
+    terminal::Terminal,
     x11,
 };
 
@@ -124,6 +125,8 @@ impl Session {
             apps: RefCell::new(apps),
             access: Access::new(runtime::socket_path(folder.0.as_fd(), apps::BUS_SOCKET), waker.clone()),
             queue: Queue::default(),
+            terminals: RefCell::default(),
+            browser: RefCell::default(),
 
             window: RefCell::default(),
             events: handle.clone(),
@@ -167,12 +170,14 @@ impl Session {
             let timeout = wake_at.map(|at| at.saturating_duration_since(Instant::now()));
             self.events.dispatch(timeout, &mut ()).map_err(Error::cannot("run the event loop"))?;
             let x11_due = context.tend_x11();
+            context.terminals.borrow_mut().retain_mut(Terminal::listen);
             context.hear_human();
+            context.hear_browser();
             self.control.borrow_mut().advance();
             if let Poll::Ready(result) = work.as_mut().poll(&mut std::task::Context::from_waker(Waker::noop())) {
                 return Ok(result);
             }
-            let due = [x11_due, context.show_human(), context.record(), context.alarm.take()];
+            let due = [x11_due, context.flush_browser(), context.show_human(), context.record(), context.alarm.take()];
             let mut desktop = context.desktop.borrow_mut();
             desktop.clipboard.serve(&context.events);
             wake_at = due.into_iter().chain([desktop.refresh()]).flatten().min();

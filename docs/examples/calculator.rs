@@ -1,7 +1,7 @@
 //! Run it as `agentcomp run -- cargo test`.
 
 use agentcomp_protocol::{
-    Client, Command, Result, Verb,
+    Client, Command, Launch, Result, Verb,
     action::{Action, Expect},
 };
 
@@ -9,7 +9,7 @@ use agentcomp_protocol::{
 fn it_multiplies() -> Result<()> {
     let mut session = Client::connect(&std::env::var("AGENTCOMP_SESSION").expect("not under `agentcomp run`"))?;
     let command = Command { arguments: vec!["kcalc".into()], ..Command::default() };
-    session.call(Verb::Launch { command, unless_running: false, expected: None })?;
+    session.call(Verb::Launch(Launch { command, ..Launch::default() }))?;
     session.call(Action::Type { text: "7*6=".into() })?;
     session.call(Action::Expect(Expect { target: "42".into(), ..Expect::default() }))?;
     Ok(())

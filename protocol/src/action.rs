@@ -6,17 +6,22 @@ use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use crate::browse::Browse;
 use crate::{Rect, Size, target::Narrowing};
 
 #[derive(Debug, Clone, PartialEq, Subcommand, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case")]
 #[command(defer = true)]
+#[serde(remote = "Self")]
+#[schemars(!remote)]
 pub enum Action {
     /// Print an outline of the visible controls
     Ui(TreeQuery),
     /// Take a picture
     #[command(skip)]
     Screenshot(PictureQuery),
+    /// Print a terminal's text
+    Screen(ScreenQuery),
     /// List the windows, topmost first
     Windows,
     /// Click a control or a point
@@ -56,10 +61,14 @@ pub enum Action {
         /// Its id, title or app id [default: the focused window]
         window: Option<String>,
     },
-    /// Resize the output, or one window
+    /// Resize the output, one window, or a terminal by its cells
     Resize {
         /// WIDTHxHEIGHT, in pixels
-        size: Size,
+        #[arg(required_unless_present_any = ["columns", "rows"], conflicts_with_all = ["columns", "rows"])]
+        size: Option<Size>,
+        #[command(flatten)]
+        #[serde(flatten)]
+        cells: Cells,
         /// Resize this window, and leave the output as it is
         #[arg(long)]
         window: Option<String>,
@@ -82,6 +91,33 @@ pub enum Action {
     /// Close the drive
     #[command(skip)]
     DriveEnd(Claim),
+    #[command(skip)]
+    #[serde(skip)]
+    #[schemars(!skip, untagged)]
+    Browse(Browse),
+}
+
+// The size of a terminal.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Cells {
+    /// A terminal's width, in cells
+    #[arg(long, alias = "cols", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub columns: Option<u32>,
+    /// A terminal's height, in cells
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub rows: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ScreenQuery {
+    /// Also this many of the lines that have scrolled off the top, or all 5,000
+    #[arg(long, value_name = "LINES", num_args = 0..=1, default_missing_value = "5000")]
+    pub scrollback: Option<u32>,
+    /// This terminal: its window's id or title [default: the topmost]
+    #[arg(long)]
+    pub window: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
@@ -123,6 +159,9 @@ pub struct TreeQuery {
     /// Include what is hidden, covered or scrolled out of view
     #[arg(long)]
     pub all: bool,
+    /// Include the browser's own controls, around its page
+    #[arg(long)]
+    pub chrome: bool,
     /// Only what was added, changed or removed since the last look
     #[arg(long)]
     pub changed: bool,
@@ -161,6 +200,9 @@ pub struct PictureQuery {
     /// Scale down until no side is longer than this
     #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_size: Option<u32>,
+    /// All of the browser's page, also what is scrolled away
+    #[arg(long, conflicts_with_all = ["window", "control", "region", "cursor", "refs"])]
+    pub full: bool,
     /// Draw the pointer
     #[arg(long)]
     pub cursor: bool,

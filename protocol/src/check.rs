@@ -2,7 +2,7 @@
 
 use crate::{
     Result, STATES,
-    action::{Action, Begin, Click, Drag, Expect, Fill, Say, Scroll},
+    action::{Action, Begin, Browse, Cells, Click, Drag, Expect, Fill, Say, Scroll},
     bail,
     keys::Chord,
 };
@@ -47,6 +47,18 @@ impl Action {
                 bail!(Usage, "the text is empty, and any value has that in it; for an empty field, use --value ''")
             }
             Self::Expect(expect) => expect.state.iter().try_for_each(|state| Expect::state_of(state).map(drop)),
+            Self::Resize { size, cells, .. } if size.is_some() == (*cells != Cells::default()) => {
+                bail!(Usage, "give either a size, or a terminal's columns and rows")
+            }
+            Self::Browse(Browse::Viewport { scale: Some(scale), .. }) if !(1.0..=4.0).contains(scale) => {
+                bail!(Usage, "a page's scale is from 1 to 4, and not {scale}")
+            }
+            Self::Browse(Browse::Goto { url }) if url.trim().is_empty() => {
+                bail!(Usage, "the address is empty; give one such as https://example.com")
+            }
+            Self::Browse(Browse::Cdp { params: Some(params), .. }) if !params.is_object() => {
+                bail!(Usage, "the parameters are a JSON object, such as '{{\"ignoreCache\": true}}'")
+            }
             _ => Ok(()),
         }
     }

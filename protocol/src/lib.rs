@@ -1,6 +1,7 @@
 //! The agentcomp control protocol: its vocabulary, its wire form and a client.
 
 pub mod action;
+mod browse;
 mod check;
 mod client;
 mod error;
@@ -9,6 +10,7 @@ pub mod keys;
 mod reply;
 mod request;
 pub mod runtime;
+mod screen;
 mod settings;
 pub mod target;
 pub mod text;
@@ -20,5 +22,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use geometry::{Rect, Size};
 pub use reply::*;
 pub use request::*;
+pub use screen::*;
 pub use settings::{Net, Settings};
 pub use tree::*;

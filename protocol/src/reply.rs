@@ -2,9 +2,9 @@
 
 use std::{fmt, fs::File};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{Rect, Settings, Size, Tree, action::Format, text::quoted};
+use crate::{Rect, Screen, Settings, Size, Tree, action::Format, text::quoted};
 
 /// Each verb fills in the parts that it has.
 #[derive(Debug, Default, Serialize)]
@@ -32,6 +32,51 @@ pub struct Reply {
     /// Whether the human has used the apps since a reply last said so.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub human_acted: bool,
+    #[serde(skip)]
+    pub screen: Option<Screen>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tabs: Vec<TabInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub viewport: Option<Viewport>,
+    #[serde(skip)]
+    pub console: Vec<Logged>,
+    /// One that a page has open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialog: Option<Dialog>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TabInfo {
+    /// Such as `t2`.
+    pub id: String,
+    pub url: String,
+    pub title: String,
+    pub active: bool,
+    /// The HTTP status of a page that has just been loaded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Viewport {
+    /// In CSS pixels.
+    #[serde(flatten)]
+    pub size: Size,
+    pub scale: f64,
+}
+
+/// A console message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Logged {
+    pub level: String,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Dialog {
+    /// `alert`, `confirm`, `prompt` or `beforeunload`.
+    pub kind: String,
+    pub message: String,
 }
 
 /// What a target resolved to.

@@ -4,7 +4,7 @@ use std::{ffi::OsString, os::fd::OwnedFd, time::Duration};
 
 use crate::{
     Settings,
-    action::{Action, PictureQuery, TreeQuery},
+    action::{Action, Cells, PictureQuery, TreeQuery},
 };
 
 #[derive(Debug)]
@@ -41,11 +41,7 @@ pub enum Verb {
     State,
     Logs,
     Watch,
-    Launch {
-        command: Command,
-        unless_running: bool,
-        expected: Option<Settings>,
-    },
+    Launch(Launch),
     Execute {
         command: Command,
         pipes: [OwnedFd; 3],
@@ -57,6 +53,28 @@ pub enum Verb {
     },
     Detach,
     Stop,
+}
+
+#[derive(Debug, Default)]
+pub struct Launch {
+    pub command: Command,
+    pub kind: LaunchKind,
+    /// Do nothing if this command already runs.
+    pub unless_running: bool,
+    /// Fail in a session that is set up differently.
+    pub expected: Option<Settings>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum LaunchKind {
+    #[default]
+    Plain,
+    /// With no cells given, it fills the output.
+    Terminal(Cells),
+    /// The command is Chromium, which gets a fresh profile and a DevTools pipe.
+    Browser,
+    /// It is based on Chromium, and gets just the pipe.
+    DevTools,
 }
 
 impl From<Action> for Verb {

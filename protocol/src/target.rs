@@ -29,6 +29,12 @@ pub enum Target<'a> {
 }
 
 impl Narrowing {
+    /// The column and the row of a terminal's cell, written `cell:4,0`.
+    pub fn cell(&self, text: &str) -> Option<(usize, usize)> {
+        numbers(text.trim_start_matches('@').strip_prefix("cell:").filter(|_| !self.by_name)?, &[','])
+            .map(|[column, row]| (column, row))
+    }
+
     pub fn target<'a>(&self, text: &'a str) -> Target<'a> {
         if self.by_name {
             Target::Name(text)

@@ -124,6 +124,13 @@
       <entry name="killed" value="2" summary="the code is the signal"/>
     </enum>
 
+    <enum name="program_kind">
+      <entry name="plain" value="0"/>
+      <entry name="terminal" value="1" summary="it runs on a terminal"/>
+      <entry name="browser" value="2" summary="it is Chromium, and gets a fresh profile and a DevTools pipe"/>
+      <entry name="devtools" value="3" summary="it is based on Chromium, and gets just the pipe"/>
+    </enum>
+
     <enum name="news">
       <entry name="window_opened" value="0"/>
       <entry name="window_closed" value="1"/>
@@ -177,6 +184,7 @@
       <arg name="within" type="string" summary="only this control's subtree, by ref or name"/>
       <arg name="search" type="string" summary="only nodes whose role, name or value contains this"/>
       <arg name="max_nodes" type="uint" summary="0 for the default"/>
+      <arg name="chrome" type="uint" summary="1: include the browser's own controls"/>
     </request>
 
     <request name="add_picture">
@@ -189,6 +197,13 @@
       <arg name="max_size" type="uint" summary="scale down until no side is longer; 0 for no limit"/>
       <arg name="cursor" type="uint" summary="1: draw the pointer"/>
       <arg name="refs" type="uint" summary="1: draw each control's ref on it"/>
+    </request>
+
+    <request name="add_page_picture">
+      <description summary="also send a picture of all of the browser's page"/>
+      <arg name="format" type="uint" enum="format"/>
+      <arg name="quality" type="uint"/>
+      <arg name="max_size" type="uint"/>
     </request>
 
     <request name="look">
@@ -371,6 +386,13 @@
       <arg name="settings" type="fd" summary="JSON, as the protocol page describes it"/>
     </request>
 
+    <request name="set_kind">
+      <description summary="say how launch starts its command"/>
+      <arg name="kind" type="uint" enum="program_kind"/>
+      <arg name="columns" type="uint" summary="for a terminal; 0 if not given"/>
+      <arg name="rows" type="uint"/>
+    </request>
+
     <request name="launch">
       <description summary="verb: start an app, and wait until its window is drawn">
         Sends app, and opened. With an empty command it starts nothing.
@@ -387,6 +409,104 @@
       <arg name="input" type="fd" summary="a pipe"/>
       <arg name="output" type="fd" summary="a pipe"/>
       <arg name="errors" type="fd" summary="a pipe"/>
+    </request>
+
+    <request name="resize_terminal">
+      <description summary="verb: give a terminal this many cells"/>
+      <arg name="columns" type="uint" summary="0 to keep them"/>
+      <arg name="rows" type="uint"/>
+      <arg name="window" type="string" summary="by default, the topmost terminal"/>
+      <arg name="position" type="string"/>
+    </request>
+
+    <request name="get_screen">
+      <description summary="verb: read a terminal">
+        Sends screen.
+      </description>
+      <arg name="scrollback" type="uint" summary="how many lines from above the screen"/>
+      <arg name="window" type="string"/>
+    </request>
+
+    <request name="navigate">
+      <description summary="verb: load a page in the browser's tab that is in front">
+        It waits for the load, and sends tabs with that one tab.
+      </description>
+      <arg name="url" type="fd"/>
+    </request>
+
+    <request name="traverse">
+      <description summary="verb: go through the tab's history">
+        It ends as navigate does.
+      </description>
+      <arg name="steps" type="int" summary="-1 is back, 1 is forward and 0 reloads"/>
+    </request>
+
+    <request name="get_tabs">
+      <description summary="verb: list the tabs">
+        Sends tabs.
+      </description>
+    </request>
+
+    <request name="open_tab">
+      <description summary="verb: open a tab, and navigate there"/>
+      <arg name="url" type="fd" summary="empty for a blank one"/>
+    </request>
+
+    <request name="activate_tab">
+      <description summary="verb: bring a tab to the front">
+        Sends tabs.
+      </description>
+      <arg name="tab" type="string" summary="its id, title or address"/>
+    </request>
+
+    <request name="close_tab">
+      <description summary="verb: close a tab">
+        Sends tabs.
+      </description>
+      <arg name="tab" type="string" summary="by default, the one in front"/>
+    </request>
+
+    <request name="set_viewport">
+      <description summary="verb: set the page's size and scale">
+        Sends viewport.
+      </description>
+      <arg name="width" type="uint" summary="in CSS pixels; 0 to keep the size"/>
+      <arg name="height" type="uint"/>
+      <arg name="scale" type="uint" summary="in 120ths; 0 to keep it"/>
+    </request>
+
+    <request name="evaluate">
+      <description summary="verb: run JavaScript in the page">
+        Sends text, with its value as JSON.
+      </description>
+      <arg name="script" type="fd"/>
+    </request>
+
+    <request name="get_console">
+      <description summary="verb: read the tab's console messages">
+        Sends console, if there are any.
+      </description>
+      <arg name="clear" type="uint" summary="1: and forget them"/>
+    </request>
+
+    <request name="answer_dialog">
+      <description summary="verb: answer the page's dialog"/>
+      <arg name="accept" type="uint"/>
+      <arg name="text" type="fd" summary="for a prompt"/>
+    </request>
+
+    <request name="call_devtools">
+      <description summary="verb: call a method of the Chrome DevTools Protocol">
+        Sends text, with its result as JSON.
+      </description>
+      <arg name="method" type="string"/>
+      <arg name="params" type="fd" summary="a JSON object"/>
+    </request>
+
+    <request name="get_devtools_url">
+      <description summary="verb: get a WebSocket address for other DevTools clients">
+        Sends text.
+      </description>
     </request>
 
     <request name="begin_drive">
@@ -550,6 +670,34 @@
       <arg name="who" type="string"/>
       <arg name="pid" type="uint" summary="the process that it is tied to, or 0"/>
       <arg name="seconds" type="uint" summary="how long it has been open"/>
+    </event>
+
+    <event name="screen">
+      <description summary="what a terminal shows"/>
+      <arg name="json" type="fd" summary="as screen --json prints it"/>
+    </event>
+
+    <event name="tabs">
+      <description summary="the browser's tabs"/>
+      <arg name="json" type="fd" summary="a list, as in tabs --json"/>
+    </event>
+
+    <event name="viewport">
+      <description summary="the page's size and scale"/>
+      <arg name="width" type="uint"/>
+      <arg name="height" type="uint"/>
+      <arg name="scale" type="uint" summary="in 120ths"/>
+    </event>
+
+    <event name="console">
+      <description summary="a tab's console messages"/>
+      <arg name="json" type="fd" summary="a list, each with level and text"/>
+    </event>
+
+    <event name="dialog">
+      <description summary="a page has a dialog open"/>
+      <arg name="kind" type="string" summary="alert, confirm, prompt or beforeunload"/>
+      <arg name="message" type="string"/>
     </event>
 
     <event name="parked">

@@ -39,6 +39,8 @@ pub struct Start {
     pub directory: PathBuf,
     /// Whether it stays in the process group that init was started in, and so keeps its terminal.
     pub foreground: bool,
+    /// A pseudoterminal inside, which it gets for its own and in place of the standard streams.
+    pub terminal: Option<PathBuf>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

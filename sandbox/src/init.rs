@@ -185,7 +185,15 @@ fn spawn(start: Start, [input, output, errors]: [OwnedFd; 3], mut others: Vec<Ow
     };
     let mut command = Command::new(program);
     command.args(start.arguments).env_clear().envs(start.environment).current_dir(start.directory);
-    command.stdin(input).stdout(output).stderr(errors);
+    let has_terminal = start.terminal.is_some();
+    match start
+        .terminal
+        .map(|path| File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path))
+        .transpose()?
+    {
+        Some(terminal) => command.stdin(terminal.try_clone()?).stdout(terminal.try_clone()?).stderr(terminal),
+        None => command.stdin(input).stdout(output).stderr(errors),
+    };
     // Out of the way of the numbers that they are to have.
     let passed = others.iter().map(|fd| rustix::io::fcntl_dupfd_cloexec(fd, 64)).collect::<Result<Vec<_>, _>>()?;
     // SAFETY: between fork and exec, the closure only makes system calls on its own stack values.
@@ -193,6 +201,9 @@ fn spawn(start: Start, [input, output, errors]: [OwnedFd; 3], mut others: Vec<Ow
         command.pre_exec(move || {
             if !start.foreground {
                 process::setsid()?;
+            }
+            if has_terminal {
+                process::ioctl_tiocsctty(rustix::stdio::stdin())?;
             }
             libc::sigprocmask(libc::SIG_SETMASK, &signal_set(&[]), std::ptr::null_mut());
             if (3..).zip(&passed).any(|(number, fd)| libc::dup2(fd.as_raw_fd(), number) < 0) {

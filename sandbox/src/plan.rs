@@ -27,6 +27,8 @@ const SETTINGS: &[&str] = &[
     "/etc/mime.types",
     "/etc/services",
     "/etc/protocols",
+    "/etc/inputrc",
+    "/etc/terminfo",
     "/etc/fonts",
     "/etc/X11/app-defaults",
     "/etc/xdg",

@@ -2,6 +2,7 @@
 //!
 //! The first argument picks the groups or toolkits whose names hold it.
 
+mod browser;
 mod ci;
 mod eye;
 mod idle;
@@ -9,6 +10,7 @@ mod peers;
 mod pictures;
 mod sandbox;
 mod table;
+mod terminal;
 mod trees;
 mod typing;
 mod window;
@@ -23,21 +25,16 @@ fn main() {
     let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default().to_lowercase();
     let wanted = |name: &str| name.to_lowercase().contains(&only);
     let mut table = Table::start();
-    if wanted("pictures") {
-        pictures::run(&mut table);
-    }
-    if wanted("idle") {
-        idle::run(&mut table);
-    }
-    if wanted("sandbox") {
-        sandbox::run(&mut table);
-    }
-    if wanted("window") {
-        window::run(&mut table);
-    }
-    if wanted("ci") {
-        ci::run(&mut table);
-    }
+    let groups = [
+        ("pictures", pictures::run as fn(&mut Table)),
+        ("idle", idle::run),
+        ("sandbox", sandbox::run),
+        ("window", window::run),
+        ("ci", ci::run),
+        ("terminal", terminal::run),
+        ("browser", browser::run),
+    ];
+    groups.into_iter().filter(|(group, _)| wanted(group)).for_each(|(_, run)| run(&mut table));
     for (group, run) in [("trees", trees::run as fn(&mut Table, Toolkit)), ("typing", typing::run)] {
         Toolkit::ALL
             .into_iter()

@@ -2,6 +2,7 @@
 
 mod attach;
 mod batches;
+mod browser;
 mod clients;
 mod conformance;
 mod desktops;
@@ -20,6 +21,7 @@ mod run;
 mod sandbox;
 mod sessions;
 mod tasks;
+mod terminal;
 mod traces;
 mod trees;
 mod windows;

@@ -58,6 +58,13 @@ impl Desk {
         (server, socket)
     }
 
+    /// Serves `tests/apps/pages.py` on loopback, and returns its port.
+    pub fn pages(&self) -> (Started, String) {
+        let fifo = self.fifo("port");
+        let server = Started::new(self.program("/usr/bin/python3").args([&self.at("apps/pages.py"), &fifo]));
+        (server, std::fs::read_to_string(fifo).unwrap().trim().into())
+    }
+
     /// Starts one of the scripts in `tests/apps` outside of any session.
     pub fn own_app(&self, script: &str, environment: &[(&str, &str)]) -> (Started, Events) {
         let events = Events::new(self);

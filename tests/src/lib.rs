@@ -49,6 +49,13 @@ pub fn binary() -> PathBuf {
     path
 }
 
+/// One that `make test` has installed beside the build.
+pub fn fetched(program: &str) -> String {
+    let path = repository().join("target/programs/bin").join(program);
+    assert!(path.exists(), "{} is not installed; run `make test`", path.display());
+    path.to_str().unwrap().into()
+}
+
 /// Where the toolkit matrix leaves its results.
 pub fn matrix_folder() -> PathBuf {
     binary().ancestors().nth(2).unwrap().join("matrix")

@@ -122,6 +122,7 @@ mod tests {
     fn lines_and_json_say_the_same() {
         let clean = actions("click 'Save As' --role button\ntype hi\n");
         assert_eq!(actions("# first\r\n\r\n  Click \"Save As\" --role button \r\nagentcomp type hi"), clean);
+        assert_eq!(actions(r#"{"action":"goto","url":"about:blank"}"#), actions("goto about:blank"));
         assert_eq!(actions("{\"action\":\"click\",\"target\":\"Save As\",\"role\":\"button\"}\rtype hi"), clean);
         assert_eq!(
             actions(r#"[{"action":"click","target":"Save As","role":"button"}, {"action":"type","text":"hi"}]"#),
@@ -136,6 +137,8 @@ mod tests {
             ("key a\n\ntype 'x", "quote"),
             ("key a\n\nkey ctrl+nope", "nope"),
             ("key a\n\nclick OK --count 4", "count"),
+            ("\n\n{\"action\":\"goto\"}", "url"),
+            ("\n\n{\"action\":\"click\"}", "target"),
             ("\n\n{\"action\":\"move\",\"target\":\"a\",\"rol\":\"b\"}", "rol"),
         ] {
             let message = parse(text).err().unwrap().message;

@@ -22,6 +22,8 @@ pub struct Config {
     pub share_ro: Vec<PathBuf>,
     pub env: BTreeMap<String, String>,
     pub profile: Option<String>,
+    /// The command line for --browser.
+    pub browser: Option<String>,
     #[serde(deserialize_with = "net")]
     pub net: Option<Net>,
     pub allow_port: Vec<std::num::NonZeroU16>,

@@ -1,6 +1,7 @@
 //! What each command does.
 
 mod batch;
+mod browser;
 mod config;
 mod copy;
 mod desktop_entry;
@@ -26,6 +27,7 @@ use agentcomp_protocol::{Client, ErrorKind, Options, Request, Result, Verb, bail
 use agentcomp_sandbox::home::Store;
 
 pub use self::{
+    browser::BrowserStep,
     expect::Expectation,
     start::{REAP_COMMAND, SESSION_COMMAND, be_session},
     xvfb_run::{Flags as XvfbFlags, XVFB_RUN, XvfbRun},

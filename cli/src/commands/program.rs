@@ -7,14 +7,48 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentcomp_protocol::{Command, Result, bail};
+use agentcomp_protocol::{Command, LaunchKind, Result, bail};
 use agentcomp_sandbox::{HOME, SYSTEM_PATH};
 use rustix::fs::OFlags;
 
 use super::{desktop_entry, links};
+use crate::arguments::Start;
+
+/// What a start's flags ask to have run, and how. `browser` is the config's.
+pub fn chosen(start: &Start, browser: Option<&str>) -> Result<(LaunchKind, Vec<OsString>)> {
+    let installed =
+        |names: &[&str]| names.iter().find(|name| find(name.as_ref()).is_some()).map(|name| vec![name.into()]);
+    if start.terminal.is_none() && start.cells != Default::default() {
+        bail!(Usage, "--columns and --rows are for --terminal; other apps take --size");
+    }
+    Ok(match (&start.terminal, &start.browser) {
+        (Some(Some(_)), _) if !start.command.is_empty() => {
+            bail!(Usage, "give the terminal's command in quotes or after --, and not both")
+        }
+        (Some(Some(line)), _) => (LaunchKind::Terminal(start.cells), words(line)?),
+        (Some(None), _) if start.command.is_empty() => {
+            (LaunchKind::Terminal(start.cells), installed(&["bash", "sh"]).unwrap_or_default())
+        }
+        (Some(None), _) => (LaunchKind::Terminal(start.cells), start.command.clone()),
+        (_, Some(_)) => match browser.map(words).transpose()?.or_else(|| installed(agentcomp_compositor::CHROMIUMS)) {
+            Some(words) => (LaunchKind::Browser, words),
+            None => bail!(
+                AppFailed,
+                "there is no Chromium on PATH; install the package chromium, or name one in the config as browser = \"/opt/chrome/chrome\""
+            ),
+        },
+        _ if start.cdp && start.app.is_none() && start.command.is_empty() => {
+            bail!(Usage, "--cdp needs an app; for a browser, use --browser")
+        }
+        _ => (
+            if start.cdp { LaunchKind::DevTools } else { LaunchKind::Plain },
+            start.app.as_deref().map_or(Ok(start.command.clone()), words)?,
+        ),
+    })
+}
 
 /// Splits `--app` as a shell would, unless it names a desktop file.
-pub fn words(app: &str) -> Result<Vec<OsString>> {
+fn words(app: &str) -> Result<Vec<OsString>> {
     let words = match shlex::split(app) {
         _ if app.contains('/') && is_executable(app.as_ref()) => vec![app.into()],
         Some(words) if !words.is_empty() => words,

@@ -21,6 +21,8 @@ impl Serialize for Document<'_> {
             Action::Ui(_) if !reply.human_acted => return reply.tree.serialize(serializer),
             Action::Ui(_) => json!(reply.tree),
             Action::DriveBegin(_) => json!({ "granted": true, "token": reply.text }),
+            Action::Screen(_) => json!(reply.screen),
+            Action::Browse(action) => super::browser::document(action, reply),
             Action::Windows => json!({ "windows": reply.windows }),
             Action::Screenshot(_) => json!(reply.picture),
             _ => json!(reply),
@@ -42,13 +44,18 @@ impl Serialize for Document<'_> {
 
 pub fn text(step: &Prepared, reply: &Reply) -> String {
     let mut lines: Vec<String> = deed(&step.action, reply).into_iter().collect();
-    if let (Some(line), Some(outcome)) = (lines.first_mut(), reply.outcome) {
+    if let (Some(line), Some(outcome)) =
+        (lines.first_mut(), reply.outcome.filter(|_| !matches!(step.action, Action::Browse(_))))
+    {
         *line += &match outcome.picture {
             Change::Changed => "; the picture changed".into(),
             Change::Unchanged => format!("; no change within {} ms", outcome.watched_ms),
             Change::Changing => format!("; still changing after {} ms", outcome.watched_ms),
         };
     }
+    lines.extend(reply.dialog.iter().map(|dialog| {
+        format!("the page waits for its {} dialog {}; answer with `dialog`", dialog.kind, quoted(&dialog.message))
+    }));
     lines.extend(reply.closed.iter().map(|window| format!("closed {window}")));
     lines.extend(reply.opened.iter().map(|window| format!("opened {window}")));
     lines.extend(reply.windows.iter().map(window));
@@ -118,7 +125,10 @@ fn deed(action: &Action, reply: &Reply) -> Option<String> {
         Action::Expect(_) => format!("{target} is as expected"),
         Action::ExpectPicture(_) => "the picture is as expected".into(),
         Action::Focus { window } => format!("focused {}", quoted(window)),
-        Action::Resize { size, .. } => format!("resized to {size}"),
+        Action::Resize { size: Some(size), .. } => format!("resized to {size}"),
+        Action::Resize { .. } => "resized the terminal".into(),
+        Action::Screen(_) => reply.screen.as_ref()?.to_string(),
+        Action::Browse(action) => return super::browser::deed(action, reply),
         Action::ClipboardGet | Action::DriveBegin(_) => reply.text.clone()?,
         Action::DriveSay(say) => format!("said {}", quoted(&say.line)),
         Action::DriveEnd(_) => "no drive is open now".into(),

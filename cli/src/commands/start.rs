@@ -7,10 +7,14 @@ use std::{
 };
 
 use agentcomp_compositor::{Session, detach};
-use agentcomp_protocol::{Client, Error, ErrorKind, Result, Settings, Verb, bail, runtime};
+use agentcomp_protocol::{
+    Client, Error, ErrorKind, Launch, Result, Settings, Verb,
+    action::{Action, Browse},
+    bail, runtime,
+};
 use serde_json::json;
 
-use super::{Call, config::Config, program, settings};
+use super::{Call, browser, config::Config, program, settings};
 use crate::arguments::Start;
 
 /// The first argument that makes our binary run [`be_session`].
@@ -22,8 +26,10 @@ pub const REAP_COMMAND: &str = "__reap";
 impl Call {
     pub fn start(&self, start: Start, ensure: bool) -> Result<()> {
         runtime::check_name(&self.session, "session")?;
-        let (settings, variables) = settings::resolve(&start.session, Config::load()?)?;
-        let words = start.app.as_deref().map_or(Ok(start.command), program::words)?;
+        let config = Config::load()?;
+        let (kind, words) = program::chosen(&start, config.browser.as_deref())?;
+        let (settings, variables) = settings::resolve(&start.session, config)?;
+        let url = start.browser.flatten().map(browser::address).transpose()?;
         let command = program::command(words, variables)?;
 
         if start.session.attach {
@@ -44,8 +50,24 @@ impl Call {
             );
         }
         let mut client = self.connect()?;
-        let launch = Verb::Launch { command, unless_running: ensure, expected: Some(settings) };
-        let started = client.call(self.request(launch)).and_then(|reply| {
+        let launch = Verb::Launch(Launch { command, kind, unless_running: ensure, expected: Some(settings) });
+        let started = client.call(self.request(launch)).and_then(|mut reply| {
+            // A browser that was there already gets a tab, unless it only had to be there.
+            let is_new = created || !reply.opened.is_empty();
+            if let Some(url) = url.filter(|_| is_new || !ensure) {
+                reply.tabs = client
+                    .call(
+                        self.request(
+                            Action::Browse(if is_new {
+                                Browse::Goto { url }
+                            } else {
+                                Browse::OpenTab { url: Some(url) }
+                            })
+                            .into(),
+                        ),
+                    )?
+                    .tabs;
+            }
             // `ensure` leaves a window where the human has put it.
             let has_window =
                 |client: &mut Client| super::manage::describe(client).is_ok_and(|found| found.state.attached);
@@ -56,6 +78,11 @@ impl Call {
         let (reply, window) = started.map_err(|error| if created { abandon(&mut client, error) } else { error })?;
         let mut document =
             json!({ "name": self.session, "created": created, "app": reply.apps.first(), "opened": reply.opened });
+        if let Some(page) = reply.tabs.first() {
+            document["page"] = json!(page);
+            (!self.output.json && page.status.is_some_and(|status| status >= 400))
+                .then(|| crate::output::note(&browser::loaded(page)));
+        }
         match window {
             Some(window) if self.output.json => document["window"] = json!(window),
             Some(window) => crate::output::note(&window.line()),
@@ -70,7 +97,7 @@ fn abandon(client: &mut Client, mut error: Error) -> Error {
     let others = client.call(Verb::State).is_ok_and(|state| state.apps.len() > 1);
     // An app that is only slow stays, as its error says.
     if !others
-        && error.kind != ErrorKind::Timeout
+        && !matches!(error.kind, ErrorKind::Timeout | ErrorKind::Held | ErrorKind::Covered)
         && let Ok(Some(kept)) = super::manage::stop(client)
     {
         error.message += &format!("\nIts documents are kept in {kept}");

@@ -68,6 +68,7 @@ impl Prepared {
                     action
                 }
             },
+            Step::Browser(step) => Action::Browse(step.action()?),
             Step::Type(text) => Action::Type { text: read(text)? },
             Step::Fill { target, text, narrowing } => Action::Fill(Fill { target, text: read(text)?, narrowing }),
             Step::Drive(Drive::Begin(begin)) => Action::DriveBegin(begin),

@@ -47,9 +47,11 @@ impl Finder<'_> {
         let is_wanted = move |aria: &str| {
             role.is_none_or(|role| role.eq_ignore_ascii_case(aria) || (role == "option" && roles::is_item(aria)))
         };
-        self.snapshot
-            .within(window)
-            .filter(move |&index| is_wanted(self.snapshot[index].aria) && !self.snapshot[index].name.is_empty())
+        self.snapshot.within(window).filter(move |&index| {
+            is_wanted(self.snapshot[index].aria)
+                && !self.snapshot[index].name.is_empty()
+                && !self.snapshot.is_chrome(index)
+        })
     }
 
     /// A field and its label, or a row and its text, have one name, and it is the first that is meant.
@@ -178,9 +180,9 @@ impl Finder<'_> {
             _ => String::new(),
         };
         let shown = || {
-            snapshot
-                .within(window)
-                .filter(|&index| snapshot[index].sight != Sight::Hidden && !snapshot[index].name.is_empty())
+            snapshot.within(window).filter(|&index| {
+                snapshot[index].sight != Sight::Hidden && !snapshot[index].name.is_empty() && !snapshot.is_chrome(index)
+            })
         };
         let similar = names::similar(shown(), name, |&index| &snapshot[index].name);
         let mut list = |indices: Vec<usize>| {

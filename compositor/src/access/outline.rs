@@ -120,7 +120,9 @@ impl Outline<'_> {
         }
         for &child in &snapshot[index].children {
             let control = &snapshot[child];
-            if !self.query.all && control.sight != Sight::Shown {
+            if !self.query.chrome && self.query.within.is_none() && control.read && snapshot.is_chrome(child) {
+                self.fill(node, child, depth);
+            } else if !self.query.all && control.sight != Sight::Shown {
                 node.out_of_view += usize::from(
                     control.sight == Sight::ScrolledAway && snapshot[index].role != atspi::Role::ScrollPane,
                 );

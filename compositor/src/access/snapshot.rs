@@ -44,6 +44,8 @@ pub struct Surface {
     pub focused: bool,
     pub parent: Option<WindowId>,
     pub modal: bool,
+    /// Whether it is our browser's, whose own controls are left out unless they are asked for.
+    pub is_browser: bool,
 }
 
 impl Stage {
@@ -244,6 +246,14 @@ impl Snapshot {
     /// Whether no window has anything but frames in it.
     pub fn is_blank(&self) -> bool {
         self.roots.iter().all(|&root| super::outline::is_empty(self, root))
+    }
+
+    /// Whether it is one of our browser's own controls, as against its page and the dialogs and menus over that.
+    pub fn is_chrome(&self, index: usize) -> bool {
+        let is_content = |index: usize| {
+            self[index].place.in_popup || matches!(self[index].aria, "document" | "dialog" | "alert" | "menu")
+        };
+        self.surface(index).is_browser && self[index].parent.is_some() && !self.ancestors(index).any(is_content)
     }
 
     pub fn root_of(&self, index: usize) -> usize {

@@ -6,6 +6,7 @@ mod setup;
 mod surroundings;
 
 use std::{
+    collections::VecDeque,
     ffi::OsString,
     fs::File,
     io::{self, PipeReader, Read},
@@ -16,14 +17,20 @@ use std::{
     path::{Path, PathBuf},
     process::ExitStatus,
     rc::Rc,
-    sync::Arc,
+    sync::{Arc, Mutex},
+    time::Instant,
 };
 
 use agentcomp_protocol::{App, AppStatus, Command, Error, ErrorKind, Result, bail, text::clipped};
 use agentcomp_sandbox::{self as sandbox, Network, Notify, Report, Sandbox, Start, home::Home};
 
 use self::surroundings::Surroundings;
-pub use self::{log::Log, services::REGISTRIES, setup::Site};
+pub use self::{
+    log::Log,
+    services::REGISTRIES,
+    setup::Site,
+    surroundings::{CHROMIUM_FLAGS, CHROMIUMS},
+};
 use crate::{context::Context, session::on_readable};
 
 pub const WAYLAND_SOCKET: &str = "wayland-0";
@@ -32,6 +39,7 @@ pub const X11_SOCKET: &str = "x11";
 
 /// How many programs that have ended are remembered.
 const MAX_ENDED: usize = 100;
+const MAX_REFUSALS: usize = 256;
 
 /// How much of a program's last output an error quotes.
 const TAIL_BYTES: usize = 2000;
@@ -46,6 +54,8 @@ pub struct Apps {
     programs: Vec<Program>,
     last_id: u32,
     log: Log,
+    /// What the gate has lately refused, and when.
+    pub refusals: Arc<Mutex<VecDeque<(Instant, String)>>>,
     /// Whether the sandbox has died under us.
     lost: bool,
 }
@@ -57,7 +67,7 @@ pub enum Purpose {
     Command,
     /// The bus or the registry.
     Service,
-    /// Xwayland.
+    /// Xwayland, or a terminal.
     Display,
 }
 
@@ -116,6 +126,7 @@ impl Apps {
             programs: vec![],
             last_id: 0,
             log: Log::default(),
+            refusals: Arc::default(),
             lost: false,
         })
     }
@@ -130,8 +141,14 @@ impl Apps {
                 Network::Host if sandbox::init::can_hide_abstract_sockets() => "apps are on the host's network",
                 Network::Host => "apps are on the host's network, and this kernel cannot hide its abstract sockets from them",
             });
-            let log = self.log.clone();
-            let notify: Notify = Arc::new(move |line| log.note(&format!("gate: {line}")));
+            let (log, refusals) = (self.log.clone(), self.refusals.clone());
+            let notify: Notify = Arc::new(move |line| {
+                log.note(&format!("gate: {line}"));
+                if let Ok(mut refusals) = refusals.lock() {
+                    refusals.truncate(MAX_REFUSALS);
+                    refusals.push_front((Instant::now(), line));
+                }
+            });
             let variables = self.sandbox.open_gate(policy, &notify).map_err(sandbox_error)?;
             self.surroundings.add_variables(variables);
         }
@@ -295,11 +312,28 @@ impl Drop for Apps {
 }
 
 impl Context {
-    /// Starts an app, with its output going to the log.
-    pub fn launch(self: &Rc<Self>, command: &Command) -> Result<u32> {
-        let (mut start, fourth) = self.apps.borrow().surroundings.resolve(command)?;
+    /// Starts an app, with its output going to the log. `fds` become its 3 and up.
+    pub fn launch(
+        self: &Rc<Self>,
+        command: &Command,
+        adjust: impl FnOnce(&mut Start),
+        fds: &[BorrowedFd],
+    ) -> Result<u32> {
+        let (mut start, program) = self.apps.borrow().surroundings.resolve(command)?;
         surroundings::add_flags(&command.arguments, &mut start.arguments);
-        self.run_logged(Purpose::App, command.arguments.clone(), start, fourth.as_slice())
+        adjust(&mut start);
+        self.run_logged(Purpose::App, command.arguments.clone(), start, &[fds, program.as_slice()].concat())
+    }
+
+    /// Starts our own binary in the sandbox.
+    pub fn start_own(self: &Rc<Self>, mut arguments: Vec<OsString>, fds: &[BorrowedFd]) -> Result<u32> {
+        let own = if self.settings.no_sandbox {
+            std::env::current_exe().map_err(Error::cannot("find our own executable"))?
+        } else {
+            sandbox::INIT.into()
+        };
+        arguments.insert(0, own.into());
+        self.start_display_server(arguments, fds)
     }
 
     pub fn start_display_server(self: &Rc<Self>, arguments: Vec<OsString>, fds: &[BorrowedFd]) -> Result<u32> {

@@ -71,8 +71,8 @@ const HOSTS_OWN: &[&str] = &[
 ];
 
 /// Programs that need flags for the same, since no variable does it.
-const CHROMIUMS: &[&str] = &["chromium", "chromium-browser", "chrome", "google-chrome", "google-chrome-stable"];
-const CHROMIUM_FLAGS: &[&str] = &["--ozone-platform=wayland", "--force-renderer-accessibility"];
+pub const CHROMIUMS: &[&str] = &["chromium", "chromium-browser", "chrome", "google-chrome", "google-chrome-stable"];
+pub const CHROMIUM_FLAGS: &[&str] = &["--ozone-platform=wayland", "--force-renderer-accessibility"];
 
 /// Files for the sandbox's `/etc`.
 pub fn files() -> Vec<(PathBuf, Vec<u8>)> {
@@ -223,7 +223,7 @@ impl Surroundings {
         let search = environment.get(OsStr::new("PATH")).map_or("".as_ref(), OsString::as_os_str);
         let (program, file) = self.locate(name.as_ref(), search, file);
         let (arguments, environment) = (arguments.to_vec(), environment.into_iter().collect());
-        Ok((Start { id: 0, program, arguments, environment, directory, foreground: false }, file))
+        Ok((Start { id: 0, program, arguments, environment, directory, foreground: false, terminal: None }, file))
     }
 
     /// A program that the sandbox can see runs where it is. Another is copied to the same path

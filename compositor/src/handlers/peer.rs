@@ -4,7 +4,7 @@ use std::{
     io,
     os::unix::net::UnixStream,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
 };
@@ -29,6 +29,8 @@ pub struct Peer {
     pub compositor: CompositorClientState,
     pub process: Option<Process>,
     shell: Mutex<Option<Weak<XdgWmBase>>>,
+    /// For a terminal, the program that runs on it.
+    pub guest: OnceLock<Process>,
     xwayland: AtomicBool,
     pinged: AtomicU32,
     answered: AtomicU32,
@@ -48,6 +50,7 @@ impl Peer {
             compositor: CompositorClientState::default(),
             process: Process::behind(stream),
             shell: Mutex::default(),
+            guest: OnceLock::new(),
             xwayland: AtomicBool::default(),
             pinged: AtomicU32::default(),
             answered: AtomicU32::default(),

@@ -209,6 +209,12 @@ impl Handoff {
         self.drive.iter_mut().for_each(|drive| drive.line.touch(&self.latch, now()));
     }
 
+    /// For an agent that acts outside of any step.
+    pub fn agent_acted(&mut self) {
+        self.human.last_actor = Some("agent");
+        self.touch();
+    }
+
     pub fn process_ended(&mut self, pid: u32) {
         self.drive.take_if(|drive| drive.holder.process == Some(pid));
     }

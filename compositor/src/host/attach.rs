@@ -4,10 +4,8 @@ use std::{os::fd::AsFd, path::PathBuf, rc::Rc, time::Instant};
 
 use agentcomp_protocol::{Error, Result, bail};
 
-use super::{
-    Window,
-    link::{self, Link},
-};
+use super::Window;
+use crate::client::link::{self, Link};
 use crate::{context::Context, handoff::Store, paint::Fonts, session::on_readable};
 
 impl Context {

@@ -10,7 +10,7 @@ use wayland_client::{
     protocol::{wl_data_device::WlDataDevice, wl_data_device_manager::WlDataDeviceManager},
 };
 
-use super::{events::Types, link::Link};
+use crate::client::{events::Types, link::Link};
 use crate::{Desktop, handlers::transfer};
 
 /// How long an app has to answer a copy keystroke.
@@ -32,11 +32,7 @@ pub struct Bridge {
 
 impl Bridge {
     pub fn new(link: &Link) -> Self {
-        let host = link.optional::<WlDataDeviceManager>(3).zip(link.heard.seat.as_ref()).map(|(manager, seat)| {
-            let device = manager.get_data_device(seat, &link.handle, ());
-            (manager, device)
-        });
-        Self { host, copying: None, seen: (Instant::now(), u64::MAX), copied_within: None }
+        Self { host: link.clipboard(), copying: None, seen: (Instant::now(), u64::MAX), copied_within: None }
     }
 
     /// The human has pressed or released something.
@@ -72,10 +68,8 @@ impl Bridge {
         let kinds = offered.iter().filter(|kind| SAFE_TYPES.iter().any(|safe| safe.eq_ignore_ascii_case(kind)));
         let copy = |kind: &String| Some((kind.clone(), transfer(desktop.request_clipboard(Some(kind.clone())).ok()?)));
         let copies: Vec<_> = kinds.take(SAFE_TYPES.len()).filter_map(copy).collect();
-        if let Some((manager, device)) = self.host.as_ref().filter(|_| !copies.is_empty()) {
-            let source = manager.create_data_source(&link.handle, copies.clone());
-            copies.into_iter().for_each(|(kind, _)| source.offer(kind));
-            device.set_selection(Some(&source), link.heard.press);
+        if let Some(host) = self.host.as_ref().filter(|_| !copies.is_empty()) {
+            link.copy(host, copies);
             self.seen.1 = changes;
         }
     }

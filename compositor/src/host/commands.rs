@@ -7,7 +7,8 @@ use std::{
 
 use agentcomp_protocol::Result;
 
-use super::{link::Link, overlay::STRIP_COMMAND};
+use super::overlay::STRIP_COMMAND;
+use crate::client::link::Link;
 use crate::{
     detach,
     handoff::{self, Event, Store},

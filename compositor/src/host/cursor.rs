@@ -12,7 +12,8 @@ use wayland_protocols::wp::cursor_shape::v1::client::{
     wp_cursor_shape_device_v1::Shape, wp_cursor_shape_manager_v1::WpCursorShapeManagerV1,
 };
 
-use super::{link::Link, look, pane::Pane};
+use super::look;
+use crate::client::{link::Link, pane::Pane};
 use crate::paint::Image;
 
 /// The longest logical side of an app's cursor. A larger one could hide the strip.

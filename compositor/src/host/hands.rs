@@ -10,11 +10,12 @@ use wayland_protocols::xdg::shell::client::xdg_toplevel::ResizeEdge;
 use super::{
     Window,
     clipboard::Bridge,
-    events::Event,
     keys::{Keys, Shortcut},
-    link::Link,
     look::{Button, FOOTER},
-    strip::LEFT_BUTTON,
+};
+use crate::client::{
+    events::{Event, LEFT_BUTTON},
+    link::Link,
 };
 use crate::{Desktop, handoff::Handoff, seat::Input};
 

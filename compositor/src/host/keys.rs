@@ -32,11 +32,8 @@ pub struct Keys {
 
 impl Keys {
     pub fn set_keymap(&mut self, keymap: String) {
-        let context = xkb::Context::new(xkb::CONTEXT_NO_DEFAULT_INCLUDES);
-        let compiled =
-            xkb::Keymap::new_from_string(&context, keymap.clone(), xkb::KEYMAP_FORMAT_TEXT_V1, xkb::COMPILE_NO_FLAGS);
-        self.layout =
-            compiled.map(|compiled| (Rc::new(Layout { keymap, repeat: self.repeat }), xkb::State::new(&compiled)));
+        self.layout = crate::client::events::compile(&keymap)
+            .map(|state| (Rc::new(Layout { keymap, repeat: self.repeat }), state));
     }
 
     pub fn set_repeat(&mut self, repeat: (i32, i32)) {

@@ -5,14 +5,11 @@ mod attend;
 mod clipboard;
 mod commands;
 mod cursor;
-mod events;
 mod hands;
 mod keys;
-mod link;
 mod look;
 mod mirror;
 mod overlay;
-mod pane;
 mod strip;
 mod window;
 
@@ -20,6 +17,5 @@ pub use self::{
     commands::{attached_hosts, keep_strip, pause, quiet},
     hands::LONGEST_HOLD,
     overlay::{STRIP_COMMAND, be_strip},
-    pane::APP_ID,
     window::Window,
 };

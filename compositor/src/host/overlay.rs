@@ -12,13 +12,11 @@ use wayland_protocols_wlr::layer_shell::v1::client::{
     zwlr_layer_surface_v1::{Anchor, ZwlrLayerSurfaceV1},
 };
 
-use super::{
-    cursor::Cursor,
-    events::Event as Input,
+use super::{cursor::Cursor, look, strip::Strip};
+use crate::client::{
+    events::{Event as Input, LEFT_BUTTON},
     link::Link,
-    look,
     pane::{APP_ID, Pane},
-    strip::{LEFT_BUTTON, Strip},
 };
 use crate::{
     detach,

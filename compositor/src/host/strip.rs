@@ -4,14 +4,9 @@ use std::time::{Duration, Instant};
 
 use agentcomp_protocol::{Rect, Result};
 
-use super::{
-    link::Link,
-    look::{self, Button},
-    pane::Pane,
-};
+use super::look::{self, Button};
+use crate::client::{link::Link, pane::Pane};
 use crate::{handoff::Notice, paint::Fonts};
-
-pub const LEFT_BUTTON: u32 = 0x110;
 
 /// Resume comes where Pause was, and the second half of a double click must not press it.
 const DOUBLE_CLICK: Duration = Duration::from_millis(400);

@@ -12,12 +12,11 @@ use wayland_protocols_wlr::layer_shell::v1::client::zwlr_layer_shell_v1::ZwlrLay
 use super::{
     cursor::Cursor,
     hands::Hands,
-    link::Link,
     look::{self, FOOTER, OUTLINE},
     mirror::Mirror,
-    pane::Pane,
     strip::Strip,
 };
+use crate::client::{link::Link, pane::Pane};
 use crate::{
     Desktop,
     handoff::{Mode, Notice},

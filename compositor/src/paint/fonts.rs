@@ -2,14 +2,16 @@
 
 use agentcomp_protocol::{Result, bail};
 use cosmic_text::{
-    Align, Attrs, Buffer, Color, Ellipsize, EllipsizeHeightLimit, Family, FontSystem, Hinting, Metrics, Shaping,
-    SwashCache, Weight,
+    Align, Attrs, Buffer, CacheKeyFlags, Color, Ellipsize, EllipsizeHeightLimit, Family, FontSystem, Hinting, Metrics,
+    Shaping, SwashCache, Weight,
 };
 
 use super::Image;
 
 /// Best first.
 const FAMILIES: [&str; 6] = ["Inter", "Adwaita Sans", "Noto Sans", "Cantarell", "Liberation Sans", "DejaVu Sans"];
+
+const FIXED_FAMILIES: [&str; 4] = ["DejaVu Sans Mono", "Liberation Mono", "Noto Sans Mono", "Adwaita Mono"];
 
 pub struct Fonts {
     system: FontSystem,
@@ -20,6 +22,9 @@ pub struct Fonts {
 pub struct Pen {
     pub size: f32,
     pub bold: bool,
+    pub italic: bool,
+    /// Whether all letters have one width.
+    pub fixed: bool,
     /// Extra space between letters, as a part of the size.
     pub tracking: f32,
     pub colour: u32,
@@ -27,7 +32,7 @@ pub struct Pen {
 
 impl Pen {
     pub const fn new(size: f32, colour: u32) -> Self {
-        Self { size, bold: false, tracking: 0.0, colour }
+        Self { size, bold: false, italic: false, fixed: false, tracking: 0.0, colour }
     }
 
     pub const fn bold(self) -> Self {
@@ -48,7 +53,9 @@ impl Fonts {
         else {
             bail!(Failed, "no font is installed, so no text can be drawn; `doctor` names a package");
         };
+        let fixed = FIXED_FAMILIES.iter().find(|family| installed.contains(family)).map(ToString::to_string);
         system.db_mut().set_sans_serif_family(family);
+        fixed.into_iter().for_each(|family| system.db_mut().set_monospace_family(family));
         Ok(Self { system, glyphs: SwashCache::new() })
     }
 
@@ -59,7 +66,11 @@ impl Fonts {
         buffer.set_size(room.map(|room| (f64::from(room) * scale) as f32), None);
         buffer.set_ellipsize(Ellipsize::End(EllipsizeHeightLimit::Lines(1)));
         let weight = if pen.bold { Weight::BOLD } else { Weight::NORMAL };
-        let attrs = Attrs::new().family(Family::SansSerif).weight(weight).letter_spacing(pen.tracking);
+        let attrs = Attrs::new()
+            .family(if pen.fixed { Family::Monospace } else { Family::SansSerif })
+            .weight(weight)
+            .letter_spacing(pen.tracking);
+        let attrs = if pen.italic { attrs.cache_key_flags(CacheKeyFlags::FAKE_ITALIC) } else { attrs };
         let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
         buffer.set_text(&agentcomp_protocol::text::printable(&line), &attrs, Shaping::Advanced, Some(Align::Left));
         buffer.shape_until_scroll(&mut self.system, false);

@@ -2,7 +2,7 @@
 
 use agentcomp_protocol::{
     Change, Node, Reply, Result, Verb,
-    action::{Action, Expect, Wait},
+    action::{Action, Browse, Expect, Wait},
     keys::Chord,
     text::{characters, quoted},
 };
@@ -22,6 +22,14 @@ fn chord(text: &str) -> &str {
     }
 }
 
+/// A login, a query and a fragment may each be a secret, and so may all of a `data:` address.
+fn without_secrets(url: &str) -> String {
+    let plain = url.split(['?', '#', ',']).next().unwrap_or_default();
+    let (scheme, rest) =
+        plain.split_once("://").map_or((String::new(), plain), |(scheme, rest)| (format!("{scheme}://"), rest));
+    quoted(&(scheme + rest.rsplit('@').next().unwrap_or_default()))
+}
+
 /// `None` for what is not worth a row.
 pub fn title(verb: &Verb) -> Option<String> {
     let program =
@@ -29,7 +37,7 @@ pub fn title(verb: &Verb) -> Option<String> {
     let action = match verb {
         Verb::Act(action) => action,
         Verb::Look => return Some("look".into()),
-        Verb::Launch { command, .. } => return Some(format!("spawn {}", program(command)?)),
+        Verb::Launch(launch) => return Some(format!("spawn {}", program(&launch.command)?)),
         Verb::Execute { command, .. } => return Some(format!("exec {}", program(command)?)),
         Verb::Attach { .. } => return Some("attach".into()),
         Verb::Detach => return Some("detach".into()),
@@ -73,7 +81,9 @@ pub fn title(verb: &Verb) -> Option<String> {
             Action::Select(select) => format!("select {} {}", quoted(&select.target), quoted(&select.option)),
             Action::ClipboardSet { text } => format!("clipboard set {}", shape(text)),
             Action::Focus { window } => format!("focus {}", quoted(window)),
-            Action::Resize { size, .. } => format!("resize {size}"),
+            Action::Browse(Browse::Goto { url }) => format!("goto {}", without_secrets(url)),
+            Action::Browse(Browse::Cdp { method, .. }) => format!("cdp {}", quoted(method)),
+            Action::Resize { size: Some(size), .. } => format!("resize {size}"),
             Action::DriveBegin(begin) => format!("drive begin {}", quoted(&begin.line)),
             Action::DriveSay(say) => format!("drive say {}", quoted(&say.line)),
             Action::ExpectPicture(_) => "expect --picture".into(),
@@ -89,6 +99,7 @@ pub fn quotes_text(verb: &Verb) -> bool {
         verb,
         Verb::Act(
             Action::Key(_)
+                | Action::Browse(_)
                 | Action::Wait(Wait { text: Some(_), .. })
                 | Action::Expect(Expect { value: Some(_), .. } | Expect { text: Some(_), .. })
         )

@@ -36,7 +36,11 @@ impl Recipient {
 
     /// Those that work on what it draws.
     pub fn processes(&self) -> Vec<Process> {
-        self.process.into_iter().chain(self.peer().process.filter(|_| self.x11.is_some())).collect()
+        self.process
+            .into_iter()
+            .chain(self.peer().process.filter(|_| self.x11.is_some()))
+            .chain(self.peer().guest.get().copied())
+            .collect()
     }
 
     /// Whether it is a whole X server in one window, whose own apps we cannot tell apart or ask.

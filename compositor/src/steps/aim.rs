@@ -41,6 +41,8 @@ pub struct Aimed {
 /// What the pointer is to do there.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Intent {
+    /// A press and nothing more, which in a terminal only its program has a use for.
+    Click,
     Press,
     /// Hovering and scrolling work on a disabled control too.
     Touch,
@@ -135,7 +137,11 @@ impl Step {
             }
             return Ok(Aimed { points: vec![(x, y)], found: None });
         }
-        self.when_ready(async || self.reach(self.find(target, narrowing, false).await?, intent).await).await
+        let attempt = async || match self.aim_at_terminal(target, narrowing, intent).await? {
+            Some(point) => Ok(Aimed { points: vec![point], found: None }),
+            None => self.reach(self.find(target, narrowing, false).await?, intent).await,
+        };
+        self.when_ready(attempt).await
     }
 
     /// Brings a control into view if need be, and finds where on it nothing is in the way.
@@ -200,7 +206,7 @@ impl Step {
         }
         // A label takes after its button. Outside of controls, toolkits often leave "enabled" unset.
         let is_off = |&index: &usize| !snapshot[index].is_enabled() && roles::is_interactive(snapshot[index].aria);
-        if intent == Intent::Press && snapshot.ancestors(found.index).take(3).any(|index| is_off(&index)) {
+        if intent != Intent::Touch && snapshot.ancestors(found.index).take(3).any(|index| is_off(&index)) {
             bail!(Disabled, "{name} is disabled; see `ui` for what the app needs first");
         }
         Ok(())

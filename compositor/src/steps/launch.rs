@@ -6,7 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentcomp_protocol::{AppStatus, Command, Error, ErrorKind, Reply, Result, Settings, WindowId, bail, text::quoted};
+use agentcomp_protocol::{
+    AppStatus, Command, Error, ErrorKind, Launch, LaunchKind, Reply, Result, Settings, WindowId, bail, text::quoted,
+};
 use rustix::fs::{FileType, fstat};
 
 use super::{FOREVER, Need, PATIENCE, Step};
@@ -17,12 +19,7 @@ use crate::{apps::Program, scene::Recipient};
 const AFTERMATH: Duration = Duration::from_secs(1);
 
 impl Step {
-    pub(super) async fn launch(
-        &self,
-        command: Command,
-        unless_running: bool,
-        expected: Option<Settings>,
-    ) -> Result<Reply> {
+    pub(super) async fn launch(&self, Launch { command, kind, unless_running, expected }: Launch) -> Result<Reply> {
         if let Some(expected) = expected {
             self.check_settings(&expected)?;
         }
@@ -31,20 +28,34 @@ impl Step {
         }
         self.start_services().await?;
         let before = self.before();
+        // A session has one browser.
+        let unless_running = unless_running || kind == LaunchKind::Browser;
         let is_twin = |app: &&Program| unless_running && app.is_running() && app.arguments == command.arguments;
         let twin = self.apps.borrow().apps().find(is_twin).map(|app| app.id);
-        let (id, old) = match twin {
-            Some(id) => (id, vec![]),
-            None => (
-                self.context.launch(&command)?,
-                self.desktop().scene.windows().map(|(placed, _)| placed.window).collect(),
-            ),
+        let open: Vec<_> = self.desktop().scene.windows().map(|(placed, _)| placed.window).collect();
+        // The program that draws the window, and the one that was asked for.
+        let (drawer, id) = match (twin, &kind) {
+            (Some(id), LaunchKind::Terminal(_)) => return Ok(self.described(id, Reply::default())),
+            (Some(id), _) => (id, id),
+            (None, LaunchKind::Plain) => self.context.launch(&command, |_| {}, &[]).map(|id| (id, id))?,
+            (None, &LaunchKind::Terminal(cells)) => self.start_terminal(command, cells).await?,
+            (None, LaunchKind::Browser | LaunchKind::DevTools) => {
+                self.start_browser(&command, kind == LaunchKind::Browser).map(|id| (id, id))?
+            }
         };
-        let app = self.first_window(id, &old).await?;
+        let app = self.first_window(drawer, if twin.is_some() { &[] } else { &open }).await?;
+        match (&kind, &app) {
+            (LaunchKind::Terminal(_), Some(terminal)) => self.follow_guest(terminal, id),
+            (LaunchKind::Browser | LaunchKind::DevTools, _) if twin.is_none() => self.await_first_tab().await?,
+            _ => {}
+        }
         let mut reply = if twin.is_some() { Reply::default() } else { self.conclude(app, before).await? };
         reply.outcome = None;
-        reply.apps.extend(self.apps.borrow().program(id).map(Program::describe));
-        Ok(reply)
+        Ok(self.described(id, reply))
+    }
+
+    fn described(&self, id: u32, reply: Reply) -> Reply {
+        Reply { apps: self.apps.borrow().program(id).map(Program::describe).into_iter().collect(), ..reply }
     }
 
     /// Waits for a window of the program that is not one of `old`, and returns its app.
@@ -111,7 +122,7 @@ impl Step {
         kind.error(format!("{name} {what}; {next}. {output}"))
     }
 
-    fn refusal(&self, program: &Program) -> Option<Error> {
+    pub(super) fn refusal(&self, program: &Program) -> Option<Error> {
         let (cause, name) = (program.refusal.as_ref()?, program.arguments.first()?);
         let next = match cause.kind() {
             std::io::ErrorKind::NotFound => {

@@ -72,6 +72,9 @@ impl Step {
                     "the app did not answer in time; it may be busy or hung, so `wait --idle`, or see `screenshot`"
                 );
             }
+            if !self.terminal_windows(query.window.as_deref())?.is_empty() {
+                bail!(EmptyTree, "a terminal has no controls; read it with `screen`");
+            }
             return Err(access::no_controls());
         }
         let outline = Outline { snapshot: &snapshot, refs: &mut self.access.refs.borrow_mut(), query };
@@ -79,6 +82,9 @@ impl Step {
     }
 
     async fn picture(&self, query: PictureQuery) -> Result<Picture> {
+        if query.full {
+            return self.picture_of_page(&query).await;
+        }
         let shot = self.shoot(&query).await?;
         if shot.is_nearly_encoded(&query) {
             shot.encode(&query)

@@ -1,6 +1,7 @@
 //! What each verb does, from the request to the reply.
 
 mod aim;
+mod browser;
 mod clipboard;
 mod drive;
 mod expect;
@@ -16,6 +17,8 @@ mod read;
 mod reveal;
 mod select;
 mod settle;
+mod tabs;
+mod terminal;
 mod wait;
 mod watch;
 mod windows;
@@ -29,7 +32,7 @@ use std::{
 
 use agentcomp_protocol::{
     Options, Reply, Result, State, Verb,
-    action::{Action, Begin, Say},
+    action::{Action, Begin, Browse, Say},
     bail,
     wire::server as wire,
 };
@@ -122,9 +125,7 @@ impl Step {
 
     async fn perform(&self, verb: Verb) -> Result<Reply> {
         let mut reply = match verb {
-            Verb::Launch { command, unless_running, expected } => {
-                self.launch(command, unless_running, expected).await?
-            }
+            Verb::Launch(launch) => self.launch(launch).await?,
             Verb::Execute { command, pipes } => self.execute(command, pipes).await?,
             Verb::Watch => self.watch().await?,
             Verb::State => self.state(),
@@ -132,7 +133,9 @@ impl Step {
                 self.park(Need::Sight).await?;
                 Reply { text: Some(self.apps.borrow().log().text()), ..Reply::default() }
             }
-            Verb::Attach { .. } | Verb::Detach | Verb::Act(Action::DriveBegin(Begin { pid: Some(_), .. }))
+            Verb::Attach { .. }
+            | Verb::Detach
+            | Verb::Act(Action::DriveBegin(Begin { pid: Some(_), .. }) | Action::Browse(Browse::CdpUrl))
                 if self.is_inside =>
             {
                 bail!(Usage, "that reaches outside the sandbox; do it from there, with -s {}", self.name)
@@ -184,7 +187,14 @@ impl Step {
             Action::Windows => Ok(Reply { windows: self.desktop().scene.describe(), ..Reply::default() }),
             Action::Focus { window } => self.focus(&window).await,
             Action::Close { window } => self.close(window.as_deref()).await,
-            Action::Resize { size, window, at } => self.resize(size, window.as_deref(), at.as_deref()).await,
+            Action::Resize { size: Some(size), window, at, .. } => {
+                self.resize(size, window.as_deref(), at.as_deref()).await
+            }
+            Action::Resize { size: None, cells, window, at } => {
+                self.resize_terminal(cells, window.as_deref(), at.as_deref()).await
+            }
+            Action::Screen(query) => self.screen(query).await,
+            Action::Browse(browse) => self.browse(browse).await,
             Action::ClipboardGet => self.read_clipboard().await,
             Action::ClipboardSet { text } => self.write_clipboard(&text).await,
             Action::DriveBegin(begin) => self.begin_drive(begin).await,

@@ -10,7 +10,7 @@ use std::{
 
 use agentcomp_protocol::{
     Error, ErrorKind, Result,
-    action::Action,
+    action::{Action, Browse},
     target::{Narrowing, Target},
 };
 
@@ -35,6 +35,8 @@ pub enum Progress {
     Begun,
     /// It goes on from here, but stops if the human has used the apps.
     Part { done: usize, all: usize, unit: &'static str },
+    /// The same, once the browser has been told what to do.
+    Sent,
     /// The same, in a long hold of a key or a button.
     Holding,
     /// It is inside a click, a drag or a chord. Until this time it is not parked, and the human's input waits.
@@ -69,7 +71,9 @@ pub enum Need {
 impl Need {
     pub fn of(action: &Action) -> Self {
         let by = |narrowing: &Narrowing, targets: &[&String], named| {
-            let is_point = |target: &&String| matches!(narrowing.target(target), Target::Point(..));
+            let is_point = |target: &&String| {
+                matches!(narrowing.target(target), Target::Point(..)) || narrowing.cell(target).is_some()
+            };
             if targets.is_empty() || targets.iter().any(is_point) { Self::Trust(Knowledge::Points) } else { named }
         };
         match action {
@@ -82,6 +86,15 @@ impl Need {
             Action::Focus { .. } | Action::Close { .. } | Action::Resize { .. } | Action::ClipboardSet { .. } => {
                 Self::Seat
             }
+            Action::Browse(Browse::Tabs | Browse::Console { .. } | Browse::CdpUrl) => Self::Sight,
+            Action::Browse(
+                Browse::OpenTab { .. }
+                | Browse::ActivateTab { .. }
+                | Browse::CloseTab { tab: Some(_) }
+                | Browse::Viewport { .. },
+            ) => Self::Seat,
+            // The human may have put another tab in front.
+            Action::Browse(_) => Self::Trust(Knowledge::Focus),
             _ => Self::Sight,
         }
     }
@@ -114,7 +127,7 @@ impl Step {
             let is_overtaken = self.handoff.borrow_mut().human.has_overtaken(&self.controller, relied_on);
             match (self.progress.get(), is_overtaken) {
                 (Progress::Fresh, true) if matches!(need, Need::Trust(_)) => return Err(self.overtaken()),
-                (Progress::Part { .. } | Progress::Holding | Progress::Gesture(_), true) => {
+                (Progress::Part { .. } | Progress::Sent | Progress::Holding | Progress::Gesture(_), true) => {
                     return Err(self.overtaken());
                 }
                 (Progress::Fresh, _) | (Progress::Begun, true) => {
@@ -190,6 +203,7 @@ impl Step {
         match self.progress.get() {
             Progress::Part { done, all, unit } => format!("{done} of {all} {unit} were sent"),
             Progress::Holding | Progress::Gesture(_) => "the press was cut short".into(),
+            Progress::Sent => "the browser had been told, but its answer was not read".into(),
             Progress::Begun => "the action was not finished".into(),
             _ if need == Need::Sight => "nothing was read or done".into(),
             _ => "nothing was done".into(),

@@ -88,7 +88,7 @@ impl Step {
             self.let_clicks_pass().await;
         }
         let aimed = self
-            .aim(&click.target, &click.narrowing, if click.stroke.up { Intent::Touch } else { Intent::Press })
+            .aim(&click.target, &click.narrowing, if click.stroke.up { Intent::Touch } else { Intent::Click })
             .await?;
         let point = if click.stroke.up {
             aimed.points[0]

@@ -22,6 +22,12 @@ const BROWSER_FRAME: Duration = Duration::from_millis(22);
 
 impl Context {
     pub fn stage(&self) -> Stage {
+        let browser = self
+            .browser
+            .borrow()
+            .as_ref()
+            .filter(|browser| browser.is_plain)
+            .and_then(|browser| self.apps.borrow().program(browser.id)?.pid);
         let scene = &self.desktop().scene;
         let focus = scene.focus().map(|placed| placed.window);
         let surface = |placed: &crate::scene::Placed| {
@@ -36,6 +42,10 @@ impl Context {
                 focused: focus == Some(placed.window),
                 parent: scene.parent_of(window).and_then(|parent| parent.id()),
                 modal: window.is_modal(),
+                is_browser: window
+                    .app()
+                    .and_then(|app| app.process)
+                    .is_some_and(|process| Some(process.inner_session) == browser),
             })
         };
         Stage {
@@ -50,7 +60,10 @@ impl Step {
     /// Grows whenever there is a reason to read again.
     pub(super) fn tree_revision(&self) -> u64 {
         let mut desktop = self.desktop();
-        desktop.compose() + desktop.scene.layout_revision() + self.access.revision()
+        desktop.compose()
+            + desktop.scene.layout_revision()
+            + self.access.revision()
+            + self.terminals.borrow().iter().map(|terminal| terminal.changes).sum::<u64>()
     }
 
     pub(super) fn window_named(&self, name: Option<&str>) -> Result<Option<WindowId>> {

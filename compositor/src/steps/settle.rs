@@ -119,7 +119,12 @@ impl Step {
             these.iter().filter(|window| from.iter().all(|other| other.id != window.id)).cloned().collect()
         };
         let (opened, closed) = (missing(&after, &before.windows), missing(&before.windows, &after));
-        Ok(Reply { outcome: Some(outcome), opened, closed, ..Reply::default() })
+        let dialog =
+            self.with_browser(|browser| browser.tabs.all.iter().find_map(|tab| tab.dialog.clone())).ok().flatten();
+        let dialog = dialog
+            .filter(|_| !self.handoff.borrow().latch().is_paused())
+            .map(|(kind, message)| agentcomp_protocol::Dialog { kind, message });
+        Ok(Reply { outcome: Some(outcome), opened, closed, dialog, ..Reply::default() })
     }
 
     /// An app that has left may have quit as it was told to. One that was killed may not have read its input.

@@ -62,11 +62,28 @@ impl Step {
 
     /// The control that meets the condition, or else why it is not met.
     pub(super) async fn check(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
-        match self.check_tree(wait).await {
+        match self.check_all(wait).await {
             // Its window has gone with it.
             Err(error) if error.kind == ErrorKind::NotFound && wait.gone => Ok(Ok(None)),
             result => result,
         }
+    }
+
+    /// A terminal has no controls, so there a name is text too.
+    async fn check_all(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
+        let (terminals, text) =
+            (self.terminal_windows(wait.narrowing.window.as_deref())?, wait.text.as_ref().or(wait.target.as_ref()));
+        let Some(text) = text.filter(|text| !terminals.is_empty() && !text.is_empty() && wait.narrowing.role.is_none())
+        else {
+            return self.check_tree(wait).await;
+        };
+        let has_others = wait.narrowing.window.is_none() && self.desktop().scene.windows().count() > terminals.len();
+        Ok(match self.find_in_terminals(&terminals, text).await? {
+            Some(_) if wait.gone => Err(format!("{} is still there", quoted(text))),
+            None if has_others => return self.check_tree(wait).await,
+            None if !wait.gone => Err(format!("the terminal does not show {}; see `screen`", quoted(text))),
+            found => Ok(found),
+        })
     }
 
     async fn check_tree(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
@@ -122,6 +139,7 @@ fn with_text(snapshot: &Snapshot, text: &str) -> Option<usize> {
     snapshot.all().find(|&index| {
         let control = &snapshot[index];
         control.sight == Sight::Shown
+            && !snapshot.is_chrome(index)
             && (control.name.contains(text) || control.value.as_ref().is_some_and(|value| value.contains(text)))
     })
 }

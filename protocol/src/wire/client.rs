@@ -10,9 +10,9 @@ use super::{
     given,
 };
 use crate::{
-    Acted, App, AppStatus, Command, ControlName, Drive, Error, ErrorKind, News, Outcome, Picture, Rect, Reply, Request,
-    Result, Size, State, Verb, Window, WindowId, WindowName,
-    action::{Action, Likeness, PictureQuery, Stroke, TreeQuery, Wait},
+    Acted, App, AppStatus, Command, ControlName, Dialog, Drive, Error, ErrorKind, Launch, LaunchKind, News, Outcome,
+    Picture, Rect, Reply, Request, Result, Size, State, Verb, Viewport, Window, WindowId, WindowName,
+    action::{Action, Browse, Likeness, PictureQuery, Stroke, TreeQuery, Wait},
     bail,
     target::Narrowing,
 };
@@ -69,7 +69,15 @@ pub fn send(step: &Step, Request { verb, options }: Request) -> Result<()> {
         Verb::Stop => step.stop(),
         Verb::Attach { socket, title } => step.attach(short(&socket)?, short(&title)?),
         Verb::Detach => step.detach(),
-        Verb::Launch { command, unless_running, expected } => {
+        Verb::Launch(Launch { command, kind, unless_running, expected }) => {
+            match kind {
+                LaunchKind::Plain => {}
+                LaunchKind::Terminal(cells) => {
+                    step.set_kind(wire::ProgramKind::Terminal, cells.columns.unwrap_or(0), cells.rows.unwrap_or(0))
+                }
+                LaunchKind::Browser => step.set_kind(wire::ProgramKind::Browser, 0, 0),
+                LaunchKind::DevTools => step.set_kind(wire::ProgramKind::Devtools, 0, 0),
+            }
             if let Some(settings) = expected {
                 step.set_confinement(bulk::write_json(&settings)?.as_fd());
             }
@@ -99,11 +107,20 @@ fn add_tree(step: &Step, query: &TreeQuery) -> Result<()> {
         optional(&query.within)?,
         optional(&query.search)?,
         query.max_nodes.unwrap_or(0),
+        query.chrome.into(),
     );
     Ok(())
 }
 
 fn add_picture(step: &Step, query: &PictureQuery) -> Result<()> {
+    if query.full {
+        step.add_page_picture(
+            query.format.unwrap_or_default().into(),
+            query.quality.unwrap_or(0),
+            query.max_size.unwrap_or(0),
+        );
+        return Ok(());
+    }
     step.add_picture(
         query.format.unwrap_or_default().into(),
         query.quality.unwrap_or(0),
@@ -196,7 +213,14 @@ fn act(step: &Step, action: &Action) -> Result<()> {
         }
         Action::Focus { window } => step.focus(short(window)?),
         Action::Close { window } => step.close(optional(window)?),
-        Action::Resize { size, window, at } => step.resize(size.width, size.height, optional(window)?, optional(at)?),
+        Action::Resize { size: Some(size), window, at, .. } => {
+            step.resize(size.width, size.height, optional(window)?, optional(at)?)
+        }
+        Action::Resize { size: None, cells, window, at } => {
+            step.resize_terminal(cells.columns.unwrap_or(0), cells.rows.unwrap_or(0), optional(window)?, optional(at)?)
+        }
+        Action::Screen(query) => step.get_screen(query.scrollback.unwrap_or(0), optional(&query.window)?),
+        Action::Browse(action) => browse(step, action)?,
         Action::DriveBegin(begin) => {
             step.begin_drive(short(&begin.line)?, optional(&begin.who)?, begin.pid.unwrap_or(0), begin.tied.into());
         }
@@ -206,6 +230,32 @@ fn act(step: &Step, action: &Action) -> Result<()> {
         Action::DriveEnd(claim) => step.end_drive(short(claim.token.as_deref().unwrap_or_default())?),
         Action::ClipboardGet => step.get_clipboard(),
         Action::ClipboardSet { text } => step.set_clipboard(bulk::write(text.as_bytes())?.as_fd()),
+    }
+    Ok(())
+}
+
+fn browse(step: &Step, action: &Browse) -> Result<()> {
+    let long = |text: &str| bulk::write(text.as_bytes());
+    match action {
+        Browse::Goto { url } => step.navigate(long(url)?.as_fd()),
+        Browse::Back => step.traverse(-1),
+        Browse::Forward => step.traverse(1),
+        Browse::Reload => step.traverse(0),
+        Browse::Tabs => step.get_tabs(),
+        Browse::OpenTab { url } => step.open_tab(long(url.as_deref().unwrap_or_default())?.as_fd()),
+        Browse::ActivateTab { tab } => step.activate_tab(short(tab)?),
+        Browse::CloseTab { tab } => step.close_tab(optional(tab)?),
+        Browse::Viewport { size, scale } => {
+            let Size { width, height } = size.unwrap_or(Size { width: 0, height: 0 });
+            step.set_viewport(width, height, (scale.unwrap_or(0.0) * SCALE_STEPS).round() as u32);
+        }
+        Browse::Eval { script } => step.evaluate(long(script)?.as_fd()),
+        Browse::Console { clear } => step.get_console((*clear).into()),
+        Browse::Dialog { accept, text } => {
+            step.answer_dialog((*accept).into(), long(text.as_deref().unwrap_or_default())?.as_fd())
+        }
+        Browse::Cdp { method, params } => step.call_devtools(short(method)?, bulk::write_json(params)?.as_fd()),
+        Browse::CdpUrl => step.get_devtools_url(),
     }
     Ok(())
 }
@@ -309,6 +359,13 @@ impl Inbox {
                     state.drive = Some(Drive { line, who, pid: (pid != 0).then_some(pid), seconds });
                 }
             }
+            Event::Screen { json } => reply.screen = Some(bulk::read_json(json, u64::MAX)?),
+            Event::Tabs { json } => reply.tabs = bulk::read_json(json, u64::MAX)?,
+            Event::Console { json } => reply.console = bulk::read_json(json, u64::MAX)?,
+            Event::Viewport { width, height, scale } => {
+                reply.viewport = Some(Viewport { size: Size { width, height }, scale: f64::from(scale) / SCALE_STEPS })
+            }
+            Event::Dialog { kind, message } => reply.dialog = Some(Dialog { kind, message }),
             Event::Parked => self.parked = true,
             Event::HumanActed => reply.human_acted = true,
             Event::App { id, command, status, code } => {

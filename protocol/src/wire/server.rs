@@ -18,10 +18,11 @@ use super::{
     given,
 };
 use crate::{
-    AppStatus, Command, ErrorKind, News, Options, Picture, Reply, Request, Result, Settings, Size, Verb,
+    AppStatus, Command, ErrorKind, Launch, LaunchKind, News, Options, Picture, Reply, Request, Result, Settings, Size,
+    Verb,
     action::{
-        Action, Begin, Claim, Click, Drag, Expect, Fill, Key, Likeness, Move, Part, PictureQuery, Say, Scroll, Select,
-        Stroke, TreeQuery, Wait,
+        Action, Begin, Browse, Cells, Claim, Click, Drag, Expect, Fill, Key, Likeness, Move, Part, PictureQuery, Say,
+        ScreenQuery, Scroll, Select, Stroke, TreeQuery, Wait,
     },
     target::Narrowing,
     text::clipped,
@@ -41,6 +42,7 @@ pub struct Draft {
     narrowing: Narrowing,
     masks: Vec<String>,
     command: Command,
+    kind: LaunchKind,
     expected: Option<Settings>,
 }
 
@@ -67,7 +69,6 @@ impl Draft {
     }
 
     fn read(&mut self, step: &Step, message: Message) -> Result<Option<Verb>> {
-        let positive = |number| (number > 0).then_some(number);
         let duration = |milliseconds: u32| Some(Duration::from_millis(milliseconds.into()));
         match message {
             Message::SetTimeout { milliseconds } => self.options.timeout = duration(milliseconds),
@@ -76,9 +77,10 @@ impl Draft {
             Message::SetNarrowing { by_name, role, window } => {
                 self.narrowing = Narrowing { by_name: by_name != 0, role: given(role), window: given(window) };
             }
-            Message::AddTree { all, changed, window, within, search, max_nodes } => {
+            Message::AddTree { all, changed, window, within, search, max_nodes, chrome } => {
                 self.options.tree = Some(TreeQuery {
                     all: all != 0,
+                    chrome: chrome != 0,
                     changed: changed != 0,
                     window: given(window),
                     within: given(within),
@@ -94,6 +96,7 @@ impl Draft {
                     control: given(control),
                     region: given(region).map(|region| region.parse()).transpose()?,
                     max_size: positive(max_size),
+                    full: false,
                     cursor: cursor != 0,
                     refs: refs != 0,
                 });
@@ -102,6 +105,26 @@ impl Draft {
                 crate::bail!(Usage, "a picture takes at most {MAX_MASKS} masks; join some")
             }
             Message::AddMask { mask } => self.masks.push(mask),
+            Message::AddPagePicture { format, quality, max_size } => {
+                let format = Some(known(step, format)?.into());
+                self.options.picture = Some(PictureQuery {
+                    full: true,
+                    format,
+                    quality: positive(quality),
+                    max_size: positive(max_size),
+                    ..PictureQuery::default()
+                });
+            }
+            Message::SetKind { kind, columns, rows } => {
+                self.kind = match known(step, kind)? {
+                    wire::ProgramKind::Plain => LaunchKind::Plain,
+                    wire::ProgramKind::Terminal => {
+                        LaunchKind::Terminal(Cells { columns: positive(columns), rows: positive(rows) })
+                    }
+                    wire::ProgramKind::Browser => LaunchKind::Browser,
+                    wire::ProgramKind::Devtools => LaunchKind::DevTools,
+                }
+            }
             Message::SetProgram { file } => self.command.program = Some(file),
             Message::SetContext { directory, environment } => {
                 self.command.directory = given(directory);
@@ -187,8 +210,20 @@ impl Draft {
             }
             Message::Focus { window } => Action::Focus { window },
             Message::Close { window } => Action::Close { window: given(window) },
-            Message::Resize { width, height, window, position } => {
-                Action::Resize { size: Size { width, height }.checked()?, window: given(window), at: given(position) }
+            Message::Resize { width, height, window, position } => Action::Resize {
+                size: Some(Size { width, height }.checked()?),
+                cells: Cells::default(),
+                window: given(window),
+                at: given(position),
+            },
+            Message::ResizeTerminal { columns, rows, window, position } => Action::Resize {
+                size: None,
+                cells: Cells { columns: positive(columns), rows: positive(rows) },
+                window: given(window),
+                at: given(position),
+            },
+            Message::GetScreen { scrollback, window } => {
+                Action::Screen(ScreenQuery { scrollback: positive(scrollback), window: given(window) })
             }
             Message::GetClipboard => Action::ClipboardGet,
             Message::SetClipboard { text: fd } => Action::ClipboardSet { text: text(fd)? },
@@ -206,14 +241,50 @@ impl Draft {
             Message::Stop => return Ok(Verb::Stop),
             Message::Launch { command: fd, unless_running } => {
                 let (command, expected) = (command(fd)?, self.expected.take());
-                return Ok(Verb::Launch { command, unless_running: unless_running != 0, expected });
+                return Ok(Verb::Launch(Launch {
+                    command,
+                    kind: self.kind,
+                    unless_running: unless_running != 0,
+                    expected,
+                }));
             }
             Message::Execute { command: fd, input, output, errors } => {
                 return Ok(Verb::Execute { command: command(fd)?, pipes: [input, output, errors] });
             }
-            _ => return Ok(Verb::Look),
+            other => return Ok(browse(other)?.map_or(Verb::Look, |browse| Action::Browse(browse).into())),
         }))
     }
+}
+
+fn browse(message: Message) -> Result<Option<Browse>> {
+    let text = |fd| bulk::read_text(fd, bulk::MAX_TEXT);
+    Ok(Some(match message {
+        Message::Navigate { url } => Browse::Goto { url: text(url)? },
+        Message::Traverse { steps: ..0 } => Browse::Back,
+        Message::Traverse { steps: 0 } => Browse::Reload,
+        Message::Traverse { .. } => Browse::Forward,
+        Message::GetTabs => Browse::Tabs,
+        Message::OpenTab { url } => Browse::OpenTab { url: given(text(url)?) },
+        Message::ActivateTab { tab } => Browse::ActivateTab { tab },
+        Message::CloseTab { tab } => Browse::CloseTab { tab: given(tab) },
+        Message::SetViewport { width, height, scale } => Browse::Viewport {
+            size: positive(width).map(|width| Size { width, height }.checked()).transpose()?,
+            scale: positive(scale).map(|scale| f64::from(scale) / SCALE_STEPS),
+        },
+        Message::Evaluate { script } => Browse::Eval { script: text(script)? },
+        Message::GetConsole { clear } => Browse::Console { clear: clear != 0 },
+        Message::AnswerDialog { accept, text: fd } => Browse::Dialog { accept: accept != 0, text: given(text(fd)?) },
+        Message::CallDevtools { method, params } => {
+            Browse::Cdp { method, params: bulk::read_json(params, bulk::MAX_TEXT)? }
+        }
+        Message::GetDevtoolsUrl => Browse::CdpUrl,
+        _ => return Ok(None),
+    }))
+}
+
+/// Zero on the wire is a number that was not given.
+fn positive(number: u32) -> Option<u32> {
+    (number > 0).then_some(number)
 }
 
 fn known<T>(step: &Step, value: WEnum<T>) -> Result<T> {
@@ -297,6 +368,19 @@ fn send(step: &Step, reply: Reply) -> Result<()> {
         step.tree(bulk::write_json(&tree)?.as_fd());
     }
     reply.picture.iter().for_each(|picture| show(step, picture));
+    if let Some(screen) = reply.screen {
+        step.screen(bulk::write_json(&screen)?.as_fd());
+    }
+    if !reply.tabs.is_empty() {
+        step.tabs(bulk::write_json(&reply.tabs)?.as_fd());
+    }
+    if !reply.console.is_empty() {
+        step.console(bulk::write_json(&reply.console)?.as_fd());
+    }
+    reply.viewport.inspect(|viewport| {
+        step.viewport(viewport.size.width, viewport.size.height, (viewport.scale * SCALE_STEPS).round() as u32)
+    });
+    reply.dialog.inspect(|dialog| step.dialog(label(&dialog.kind), label(&dialog.message)));
     if reply.human_acted {
         step.human_acted();
     }

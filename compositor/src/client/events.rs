@@ -1,4 +1,4 @@
-//! What the host tells us, turned into plain data.
+//! What the display, our host, tells us, turned into plain data.
 
 use std::{
     fs::File,
@@ -12,7 +12,10 @@ use std::{
 
 use smithay::{
     backend::input::{Axis, AxisSource},
-    input::{keyboard::SerializedMods, pointer::AxisFrame},
+    input::{
+        keyboard::{SerializedMods, xkb},
+        pointer::AxisFrame,
+    },
 };
 use wayland_client::{
     Connection, Dispatch, Proxy, QueueHandle, WEnum, delegate_noop, event_created_child,
@@ -37,6 +40,8 @@ use wayland_protocols::{
 use wayland_protocols_wlr::layer_shell::v1::client::{zwlr_layer_shell_v1, zwlr_layer_surface_v1};
 
 use crate::handlers::Transfer;
+
+pub const LEFT_BUTTON: u32 = 0x110;
 
 pub enum Event {
     Entered(WlSurface, (f64, f64)),
@@ -94,6 +99,17 @@ pub struct Told {
 }
 
 pub type About = Arc<Mutex<Told>>;
+
+/// The state for the text of a keymap.
+pub fn compile(keymap: &str) -> Option<xkb::State> {
+    let context = xkb::Context::new(xkb::CONTEXT_NO_DEFAULT_INCLUDES);
+    Some(xkb::State::new(&xkb::Keymap::new_from_string(
+        &context,
+        keymap.into(),
+        xkb::KEYMAP_FORMAT_TEXT_V1,
+        xkb::COMPILE_NO_FLAGS,
+    )?))
+}
 
 fn tell(about: &About, change: impl FnOnce(&mut Told)) {
     if let Ok(mut told) = about.lock() {

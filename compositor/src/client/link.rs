@@ -1,4 +1,4 @@
-//! Our connection to the human's display, as an ordinary client.
+//! Our connection to a display.
 
 use std::{
     io,
@@ -13,8 +13,8 @@ use wayland_client::{
     Connection, Dispatch, EventQueue, Proxy, QueueHandle,
     backend::WaylandError,
     protocol::{
-        wl_compositor::WlCompositor, wl_output::WlOutput, wl_registry::WlRegistry, wl_shm::WlShm,
-        wl_subcompositor::WlSubcompositor,
+        wl_compositor::WlCompositor, wl_data_device::WlDataDevice, wl_data_device_manager::WlDataDeviceManager,
+        wl_output::WlOutput, wl_registry::WlRegistry, wl_shm::WlShm, wl_subcompositor::WlSubcompositor,
     },
 };
 use wayland_protocols::{
@@ -26,6 +26,7 @@ use wayland_protocols::{
 };
 
 use super::events::Heard;
+use crate::handlers::Transfer;
 
 /// How long the host may take to answer.
 pub const PATIENCE: Duration = Duration::from_secs(5);
@@ -46,8 +47,12 @@ pub struct Link {
 }
 
 impl Link {
-    /// Blocks for two round trips.
+    /// For the human's display. Blocks for two round trips.
     pub fn connect(path: &Path) -> Result<Self> {
+        Self::open(path, false)
+    }
+
+    pub fn open(path: &Path, may_be_a_session: bool) -> Result<Self> {
         let unreachable = |cause: &dyn std::fmt::Display| {
             let next = "run this in the human's Wayland session, or set WAYLAND_DISPLAY to its socket";
             ErrorKind::Failed.error(format!("cannot use the display {}: {cause}; {next}", path.display()))
@@ -60,7 +65,7 @@ impl Link {
         for _ in 0..2 {
             round_trip(&connection, &mut queue, &mut heard).map_err(|cause| unreachable(&cause))?;
         }
-        if heard.outputs.iter().any(|output| output.make == crate::scene::MAKE) {
+        if !may_be_a_session && heard.outputs.iter().any(|output| output.make == crate::scene::MAKE) {
             return Err(unreachable(&"it is an agentcomp session, where an agent could press the human's buttons"));
         }
         macro_rules! needed {
@@ -93,6 +98,19 @@ impl Link {
         Heard: Dispatch<I, ()>,
     {
         self.heard.bind(&self.registry, &self.handle, version)
+    }
+
+    /// With this, we are told what the clipboard holds while we have the focus.
+    pub fn clipboard(&self) -> Option<(WlDataDeviceManager, WlDataDevice)> {
+        let manager: WlDataDeviceManager = self.optional(3)?;
+        Some((manager.clone(), manager.get_data_device(self.heard.seat.as_ref()?, &self.handle, ())))
+    }
+
+    /// Puts data on the clipboard, each with its type, as the last key asked.
+    pub fn copy(&self, (manager, device): &(WlDataDeviceManager, WlDataDevice), copies: Vec<(String, Transfer)>) {
+        let source = manager.create_data_source(&self.handle, copies.clone());
+        copies.into_iter().for_each(|(kind, _)| source.offer(kind));
+        device.set_selection(Some(&source), self.heard.press);
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = &WlOutput> {

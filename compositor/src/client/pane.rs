@@ -1,4 +1,4 @@
-//! One surface of ours on the host.
+//! One surface of ours.
 
 use std::{
     os::fd::AsFd,

@@ -1,0 +1,255 @@
+//! Other DevTools clients, such as Playwright. Each gets a session of its own on our pipe.
+
+use std::{
+    collections::{HashSet, VecDeque},
+    io::ErrorKind,
+    net::{Ipv4Addr, TcpListener, TcpStream},
+    rc::Rc,
+    sync::{Arc, mpsc},
+    thread,
+    time::Duration,
+};
+
+use agentcomp_protocol::{Error, Result};
+use serde_json::{Value, json};
+use tungstenite::{
+    Message, WebSocket,
+    handshake::server::{ErrorResponse, Request, Response},
+    http::StatusCode,
+    protocol::WebSocketConfig,
+};
+
+use super::Pipe;
+use crate::{context::Context, handoff, session::on_readable};
+
+const MAX_GUESTS: usize = 16;
+const HANDSHAKE: Duration = Duration::from_secs(2);
+/// How many bytes may wait for or from one guest, before it is disconnected.
+const BACKLOG: usize = 256 << 20;
+
+/// The events that tell what the human did in a pause. The others keep a client's view of the
+/// pages true, so they are only held back.
+const PRIVATE: [&str; 10] = [
+    "Network.",
+    "Fetch.",
+    "Log.",
+    "Console.",
+    "Audits.",
+    "Input.",
+    "Runtime.consoleAPICalled",
+    "Runtime.exceptionThrown",
+    "Runtime.bindingCalled",
+    "Page.screencastFrame",
+];
+
+#[derive(Default)]
+pub struct Guests {
+    /// The address, and the connections that have shaken hands.
+    door: Option<(String, mpsc::Receiver<WebSocket<TcpStream>>)>,
+    all: Vec<Guest>,
+}
+
+struct Guest {
+    socket: WebSocket<TcpStream>,
+    /// The id of the call that gives it a session on the browser, and then that session.
+    attaching: u64,
+    root: Option<String>,
+    sessions: HashSet<String>,
+    commands: VecDeque<Value>,
+    events: VecDeque<String>,
+    /// The bytes in both, roughly.
+    waiting: usize,
+    is_gone: bool,
+}
+
+impl Guests {
+    pub fn any(&self) -> bool {
+        !self.all.is_empty()
+    }
+
+    /// Listens on loopback from the first call on.
+    pub fn url(&mut self, context: &Rc<Context>) -> Result<String> {
+        if let Some((url, _)) = &self.door {
+            return Ok(url.clone());
+        }
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .and_then(|listener| Ok((listener.set_nonblocking(true).and(listener.local_addr())?, listener)));
+        let (address, listener) = listener.map_err(Error::cannot("listen on loopback"))?;
+        let (path, (admitted, arrivals)) = (Arc::new(format!("/{}", handoff::token()?)), mpsc::channel());
+        let (url, waker) = (format!("ws://{address}{path}"), context.waker.clone());
+        on_readable(&context.events, listener, move |listener| {
+            // Each handshake under way has a clone of the path.
+            if let Ok((stream, _)) = listener.accept()
+                && Arc::strong_count(&path) <= MAX_GUESTS
+            {
+                let (path, admitted, waker) = (path.clone(), admitted.clone(), waker.clone());
+                let _ = thread::Builder::new().spawn(move || {
+                    shake_hands(stream, &path).map(|socket| admitted.send(socket).map(|()| waker.ping()).is_ok())
+                });
+            }
+            true
+        })?;
+        Ok(self.door.insert((url, arrivals)).0.clone())
+    }
+
+    /// Takes a message that is for a guest, and gives any other back.
+    pub fn route(&mut self, mut message: Value, is_paused: bool, pipe: &mut Pipe) -> Option<Value> {
+        let Some(session) = message["sessionId"].as_str().map(String::from) else { return Some(message) };
+        let Some(guest) = self.all.iter_mut().find(|guest| guest.sessions.contains(&session)) else {
+            return Some(message);
+        };
+        let (method, params) = (message["method"].as_str().unwrap_or_default(), &message["params"]);
+        let other = params["sessionId"].as_str();
+        match method {
+            "Target.attachedToTarget" => guest.sessions.extend(other.map(Into::into)),
+            "Target.detachedFromTarget" => drop(other.map(|other| guest.sessions.remove(other))),
+            _ => {}
+        }
+        if is_paused {
+            // The browser would wait for the guest, and the human's page with it.
+            match method {
+                "Target.attachedToTarget" => drop(pipe.send(other, "Runtime.runIfWaitingForDebugger", json!({}))),
+                "Fetch.requestPaused" => drop(pipe.send(
+                    Some(&session),
+                    "Fetch.continueRequest",
+                    json!({ "requestId": params["requestId"] }),
+                )),
+                "Debugger.paused" => drop(pipe.send(Some(&session), "Debugger.resume", json!({}))),
+                _ => {}
+            }
+        }
+        // The answers to those calls of ours are not the guest's.
+        let is_ours = message["id"].as_u64().is_some_and(|id| id >= super::FIRST_ID);
+        if is_ours || (is_paused && PRIVATE.iter().any(|start| method.starts_with(start))) {
+            return None;
+        }
+        if guest.root == Some(session) {
+            message.as_object_mut()?.remove("sessionId");
+        }
+        let text = message.to_string();
+        guest.waiting += text.len();
+        guest.events.push_back(text);
+        None
+    }
+
+    /// Passes on what may be. Returns whether any command went to the browser.
+    pub fn serve(&mut self, context: &Rc<Context>, pipe: &mut Pipe, is_paused: bool, is_held: bool) -> bool {
+        for socket in self.door.iter().flat_map(|(_, arrivals)| arrivals.try_iter()).collect::<Vec<_>>() {
+            // The loop only has to wake. It lets go of its copy once that is shut down.
+            let watch = |stream| {
+                on_readable(&context.events, stream, |stream: &TcpStream| {
+                    stream
+                        .peek(&mut [0])
+                        .map_or_else(|cause| cause.kind() == ErrorKind::WouldBlock, |length| length > 0)
+                })
+                .is_ok()
+            };
+            if self.all.len() < MAX_GUESTS && socket.get_ref().try_clone().is_ok_and(watch) {
+                context.watch_latch();
+                let (attaching, (sessions, commands, events)) =
+                    (pipe.call(None, "Target.attachToBrowserTarget", json!({})), Default::default());
+                self.all.push(Guest {
+                    socket,
+                    attaching,
+                    root: None,
+                    sessions,
+                    commands,
+                    events,
+                    waiting: 0,
+                    is_gone: false,
+                });
+            }
+        }
+        let mut has_acted = false;
+        for guest in &mut self.all {
+            if let Some(Some(answer)) = pipe.answers.get(&guest.attaching) {
+                guest.root = answer["result"]["sessionId"].as_str().map(Into::into);
+                guest.sessions.extend(guest.root.clone());
+                pipe.answers.remove(&guest.attaching);
+            }
+            guest.read();
+            if !is_paused {
+                guest.events.drain(..).for_each(|text| drop(guest.socket.write(Message::text(text))));
+            }
+            // A command whose client has left never runs.
+            while !is_held
+                && !guest.is_gone
+                && let Some(root) = &guest.root
+                && let Some(mut command) = guest.commands.pop_front()
+            {
+                let session = command["sessionId"].as_str().unwrap_or(root).to_owned();
+                if guest.sessions.contains(&session) && command["id"].as_u64().is_some_and(|id| id < super::FIRST_ID) {
+                    command["sessionId"] = session.into();
+                    pipe.messages.send(&command);
+                    has_acted = true;
+                } else {
+                    let error = json!({ "id": command["id"], "sessionId": session, "error": { "code": -32001, "message": "Session with given id not found." } });
+                    let _ = guest.socket.write(Message::text(error.to_string()));
+                }
+            }
+            guest.waiting *= usize::from(!guest.events.is_empty() || !guest.commands.is_empty());
+        }
+        for gone in self.all.extract_if(.., |guest| guest.is_gone || guest.waiting > BACKLOG) {
+            let _ =
+                gone.root.as_ref().map(|root| pipe.send(None, "Target.detachFromTarget", json!({ "sessionId": root })));
+        }
+        has_acted
+    }
+
+    /// Tells whether anything is left to write.
+    pub fn flush(&mut self) -> bool {
+        self.all
+            .iter_mut()
+            .map(|guest| guest.socket.flush())
+            .filter(|flushed| flushed.as_ref().is_err_and(would_block))
+            .count()
+            > 0
+    }
+}
+
+impl Guest {
+    fn read(&mut self) {
+        while !self.is_gone && self.waiting <= BACKLOG {
+            match self.socket.read() {
+                Ok(Message::Text(text)) => {
+                    self.waiting += text.len();
+                    self.commands.extend(serde_json::from_str(&text).ok().filter(Value::is_object));
+                }
+                Err(cause) if would_block(&cause) => return,
+                Ok(Message::Close(_)) | Err(_) => self.is_gone = true,
+                Ok(_) => {}
+            }
+        }
+    }
+}
+
+impl Drop for Guest {
+    fn drop(&mut self) {
+        let _ = self.socket.flush();
+        let _ = self.socket.get_ref().shutdown(std::net::Shutdown::Both);
+    }
+}
+
+fn would_block(error: &tungstenite::Error) -> bool {
+    matches!(error, tungstenite::Error::Io(cause) if cause.kind() == ErrorKind::WouldBlock)
+}
+
+/// A browser names the page behind a request, so no page gets in even with the address.
+#[expect(clippy::result_large_err, reason = "the library chooses the callback's type")]
+fn shake_hands(stream: TcpStream, path: &str) -> Option<WebSocket<TcpStream>> {
+    stream.set_read_timeout(Some(HANDSHAKE)).and_then(|()| stream.set_nodelay(true)).ok()?;
+    let check = |request: &Request, response: Response| {
+        let given = request.uri().path();
+        let differences =
+            given.bytes().zip(path.bytes()).fold(given.len() ^ path.len(), |all, (a, b)| all | usize::from(a ^ b));
+        let mut refusal = ErrorResponse::new(None);
+        *refusal.status_mut() = StatusCode::FORBIDDEN;
+        if differences == 0 && !request.headers().contains_key("origin") { Ok(response) } else { Err(refusal) }
+    };
+    let limits = WebSocketConfig::default()
+        .max_message_size(Some(BACKLOG))
+        .max_frame_size(Some(BACKLOG))
+        .max_write_buffer_size(BACKLOG);
+    let socket = tungstenite::accept_hdr_with_config(stream, check, Some(limits)).ok()?;
+    socket.get_ref().set_nonblocking(true).ok().map(|()| socket)
+}

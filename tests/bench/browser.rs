@@ -1,0 +1,98 @@
+//! A click on a page and its new outline, beside Playwright's MCP server on the same Chromium.
+
+use std::{
+    cell::RefCell,
+    fs,
+    io::{BufRead, BufReader, Write},
+    process::{Child, ChildStdout, Stdio},
+    time::Instant,
+};
+
+use agentcomp_tests::{Desk, fetched};
+use serde_json::{Value, json};
+
+use crate::table::{Contestant, Table, race, timed};
+
+/// With the site, in a network of their own.
+struct Mcp {
+    server: Child,
+    answers: BufReader<ChildStdout>,
+    port: String,
+}
+
+impl Mcp {
+    fn start(desk: &Desk, flags: &str) -> Self {
+        let fifo = desk.fifo("port");
+        let (pages, playwright) = (desk.at("apps/pages.py"), fetched("playwright"));
+        let script = format!(
+            "python3 {pages} {fifo} & exec {playwright} mcp --headless --isolated --no-sandbox --executable-path /usr/bin/chromium --viewport-size 1280x713 {flags}"
+        );
+        let mut server =
+            desk.offline("sh").args(["-c", &script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut mcp = Self {
+            answers: BufReader::new(server.stdout.take().unwrap()),
+            server,
+            port: fs::read_to_string(fifo).unwrap().trim().into(),
+        };
+        mcp.ask("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}));
+        mcp
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> String {
+        writeln!(
+            self.server.stdin.as_ref().unwrap(),
+            "{}",
+            json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        )
+        .unwrap();
+        (&mut self.answers).lines().map(Result::unwrap).find(|line| line.contains("\"id\":1")).unwrap()
+    }
+
+    fn call(&mut self, tool: &str, arguments: Value) -> String {
+        self.ask("tools/call", json!({"name": tool, "arguments": arguments}))
+    }
+}
+
+impl Drop for Mcp {
+    fn drop(&mut self) {
+        let _ = self.server.wait();
+    }
+}
+
+pub fn run(table: &mut Table) {
+    let desk = &Desk::default();
+    let (_server, port) = desk.pages();
+    desk.ok(&["spawn", "--allow-port", &port, "--browser"]);
+    let peers = [("Playwright MCP", ""), ("Playwright MCP, --timeout-settle 0", "--timeout-settle 0")];
+    let peers = peers.map(|(name, flags)| (name, RefCell::new(Mcp::start(desk, flags))));
+    for (page, rows) in [("small page", 10), ("10,000 elements", 2000)] {
+        desk.ok(&["goto", &format!("localhost:{port}/rows?{rows}")]);
+        let mut clicks = 1..;
+        let ours = move || {
+            let (time, outcome) = timed(&mut desk.command(&["click", "Add", "--ui"]));
+            assert!(outcome.stdout.contains(&format!("Count {}", clicks.next().unwrap())), "{outcome:?}");
+            time
+        };
+        let mut contestants: Vec<Contestant> = vec![("", Box::new(ours))];
+        for (name, mcp) in &peers {
+            let url = format!("http://localhost:{}/rows?{rows}", mcp.borrow().port);
+            mcp.borrow_mut().call("browser_navigate", json!({"url": url}));
+            let mut clicks = 1..;
+            let theirs = move || {
+                let start = Instant::now();
+                let answer = mcp.borrow_mut().call("browser_click", json!({"target": "role=button[name=\"Add\"]"}));
+                // The outline is in a file that the answer names.
+                let file = answer.split_once("[Snapshot](").expect(&answer).1.split(')').next().unwrap();
+                assert!(
+                    fs::read_to_string(desk.path("work").join(file))
+                        .unwrap()
+                        .contains(&format!("Count {}", clicks.next().unwrap()))
+                );
+                start.elapsed()
+            };
+            contestants.push((name, Box::new(theirs)));
+        }
+        let times = race(7, contestants);
+        table.row(&format!("click by name, get the new outline, {page}"), "ms", times[0].1, &times[1..], Some(2.0));
+    }
+}
