@@ -90,7 +90,9 @@ impl Session {
                 context.apps.borrow_mut().give_up_bus();
             }
             // An app that starts before the registry never publishes, so apps wait in the socket's queue until now.
-            admit.map(|admit| admit().unwrap_or_else(|error| context.warn(&error.message)));
+            if let Some(Err(error)) = admit.map(|admit| admit()) {
+                context.warn(&error.message);
+            }
             std::future::pending::<()>().await
         };
         let (mut prepare, mut status) = (pin!(prepare), pin!(context.see_through(id)));

@@ -102,10 +102,10 @@ pub enum Action {
 #[serde(default)]
 pub struct Cells {
     /// A terminal's width, in cells
-    #[arg(long, alias = "cols", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, alias = "cols", value_name = "N", value_parser = clap::value_parser!(u32).range(2..=500))]
     pub columns: Option<u32>,
     /// A terminal's height, in cells
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=200))]
     pub rows: Option<u32>,
 }
 

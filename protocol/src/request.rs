@@ -34,6 +34,7 @@ pub struct Options {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each step, and it is moved once")]
 pub enum Verb {
     Act(Action),
     /// Nothing but the tree and the picture of the options.

@@ -93,6 +93,13 @@ pub fn run(table: &mut Table) {
             contestants.push((name, Box::new(theirs)));
         }
         let times = race(7, contestants);
-        table.row(&format!("click by name, get the new outline, {page}"), "ms", times[0].1, &times[1..], Some(2.0));
+        table.row(&format!("click by name, get the new outline, {page}"), "ms", times[0].1, &times[1..2], Some(2.0));
+        table.row(
+            "the same, where the peer does not wait for the page to settle",
+            "ms",
+            times[0].1,
+            &times[2..],
+            Some(2.0),
+        );
     }
 }

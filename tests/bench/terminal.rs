@@ -1,10 +1,14 @@
 //! A terminal beside tmux. Both run bash on 80 by 24 cells.
 
 use std::{
-    cell::Cell,
+    cell::{Cell, RefCell},
     time::{Duration, Instant},
 };
 
+use agentcomp_protocol::{
+    Client, Options, Request,
+    action::{Action, Wait},
+};
 use agentcomp_tests::{Desk, poll};
 
 use crate::table::{Contestant, Table, race, timed};
@@ -37,6 +41,16 @@ pub fn run(table: &mut Table) {
         let lines = format!("type '{line}' --settle 0\nkey Return --settle 0\nwait --text {answer}");
         assert!(desk.feed(&["batch", "-"], &lines).stdout.contains(&format!("line \"{answer}\"")));
     };
+    // SAFETY: no other thread of ours reads the environment.
+    unsafe { std::env::set_var("XDG_RUNTIME_DIR", desk.path("run")) };
+    let client = RefCell::new(Client::connect("default").unwrap());
+    let by_protocol = |line: &str, answer: &str| {
+        let options = Options { settle: Some(Duration::ZERO), ..Options::default() };
+        client.borrow_mut().call(Request { verb: Action::Type { text: format!("{line}\n") }.into(), options }).unwrap();
+        let found =
+            client.borrow_mut().call(Action::Wait(Wait { text: Some(answer.into()), ..Wait::default() })).unwrap();
+        assert_eq!(found.target.unwrap().control.unwrap().name, answer);
+    };
     let by_tmux = |rest| {
         move |line: &str, answer: &str| {
             tmux(&["send-keys", line, "Enter"]);
@@ -49,13 +63,14 @@ pub fn run(table: &mut Table) {
         }
     };
     let contestants: Vec<Contestant> = vec![
+        ("protocol", Box::new(|| time("", &by_protocol))),
         ("two calls", Box::new(|| time("", &two_calls))),
         ("one call", Box::new(|| time("", &one_call))),
         ("tmux send-keys, capture-pane", Box::new(|| time("", &by_tmux(Duration::ZERO)))),
     ];
     let times = race(101, contestants);
-    for (way, time) in &times[..2] {
-        table.row(&format!("send a line to a shell, read the answer ({way})"), "ms", *time, &times[2..], Some(2.0));
+    for (way, time) in &times[..3] {
+        table.row(&format!("send a line to a shell, read the answer ({way})"), "ms", *time, &times[3..], Some(2.0));
     }
     let cat = format!("cat {log}; ");
     let contestants: Vec<Contestant> = vec![

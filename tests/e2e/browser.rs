@@ -71,11 +71,17 @@ fn names_reach_frames_and_shadow_roots_and_a_dialog_hangs_nothing() {
     assert_eq!(desk.ok(&["console", "--clear"]), "log: \"ready {a: 1} [2]\"\nwarning: \"\\u001b[31m\"\n");
     assert_eq!(desk.json(&["console"])["messages"], json!([]));
     assert_eq!(desk.json(&["cdp", "Runtime.evaluate", r#"{"expression": "6 * 7"}"#])["result"]["value"], 42);
+    assert_eq!(desk.ok(&["eval", "'😀'.slice(0, 1)"]), "\u{fffd}\n");
     desk.fails(&["cdp", "No.method"], 1, "failed");
 
     desk.ok(&["click", "Ask"]);
     assert!(desk.fails(&["eval", "new Promise(() => {})"], 3, "covered").contains("prompt dialog \"Who?\""));
     batch(&desk, "dialog accept Bob\nwait 'told Bob'");
+    desk.fails(&["eval", "said.textContent = prompt('Who?', 'Ada')"], 3, "covered");
+    batch(
+        &desk,
+        "dialog accept\nwait Ada\neval \"void (frames[0].location = '/second')\"\nwait 'The second page'\nback\nwait Near",
+    );
     desk.fails(&["goto", &format!("{site}/greet")], 3, "covered");
     batch(&desk, "dialog dismiss\nwait Greeted");
     desk.fails(&["dialog", "accept"], 3, "not_found");
@@ -102,8 +108,13 @@ fn pages_load_tabs_are_followed_and_the_viewport_is_set() {
         desk.ok(&["viewport", size]);
         assert_eq!(desk.json(&["eval", "[innerWidth, innerHeight]"])["value"], json!(sides));
     }
+    desk.ok(&["viewport", "375x667"]);
+    desk.fails(&["viewport", "--scale", "2"], 2, "usage");
+    let add = "document.body.insertAdjacentHTML('beforeend', '<button style=\"position: absolute; left: 420px\" onclick=\"innerText = 7\">Far out</button>')";
+    desk.ok(&["eval", add]);
+    batch(&desk, "click 'Far out'\nwait 7\nviewport 1000x600");
     let whole = desk.screenshot(&["--full"]);
-    assert_eq!((whole.height, whole.extent_of(0x00_ff00)), (3000, Some([0, 2900, 100, 100])));
+    assert_eq!((whole.width, whole.height, whole.extent_of(0x00_ff00)), (1000, 3000, Some([0, 2900, 100, 100])));
     desk.ok(&["viewport", "--scale", "2"]);
     assert_eq!(desk.ok(&["eval", "visualViewport.scale"]), "2\n");
 }
@@ -136,6 +147,18 @@ fn playwright_fills_a_form_that_we_then_see_and_obeys_a_pause() {
     let leaked = format!("len(logged) > 0, [time for time in logged if {paused} < int(time) < {resumed} - 250]");
     playwright.tell("page.wait_for_event('console')").answer();
     assert_eq!(playwright.tell(&leaked).answer(), "(True, [])");
+
+    let mut later = Playwright::attach(&desk);
+    assert_eq!(
+        later
+            .tell(&format!("[told.text for told in page.console_messages() if {paused} < int(told.text) < {resumed}]"))
+            .answer(),
+        "[]"
+    );
+    desk.ok(&["tabs", "open"]);
+    later.tell("context.pages[-1].title(), page.bring_to_front()").answer();
+    desk.ok(&["wait", "--text", "Got name"]);
+    assert_eq!(desk.ok(&["eval", "document.title"]), "Thanks\n");
 
     let url = desk.ok(&["cdp", "--url"]);
     let (address, token) = url.trim().strip_prefix("ws://").unwrap().split_once('/').unwrap();

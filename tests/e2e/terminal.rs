@@ -42,6 +42,7 @@ fn a_shell_has_a_real_terminal_in_the_sandbox_and_its_last_screen_stays() {
     assert!(all.contains("\n10 50\n") && all.replace('\n', "").contains("No such file"), "{all}");
     assert!(desk.fails(&["click", "exit"], 3, "disabled").contains("has not asked for the mouse"));
     assert!(desk.fails(&["ui"], 1, "empty_tree").contains("`screen`"));
+    assert!(desk.fails(&["type", "x"], 1, "app_failed").contains("exited with status 3"));
     desk.fails(&["resize", "--columns", "9999"], 2, "usage");
     desk.fails(&["-s", "other", "spawn", "--terminal", "no-such-program"], 1, "app_failed");
 }

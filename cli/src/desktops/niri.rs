@@ -56,7 +56,8 @@ impl Desktop for Niri {
     /// A workspace with the number for its name wins. An index past the end is the last, empty one.
     fn settle(&mut self, session: &str, workspace: u32) -> io::Result<Option<String>> {
         let Some(window) = self.window(session)? else { return Ok(None) };
-        let named = self.find("Workspaces", |found| found["name"] == workspace.to_string())?;
+        let name = workspace.to_string();
+        let named = self.find("Workspaces", |found| found["name"] == name)?;
         let reference = named.map_or(json!({ "Index": workspace.min(255) }), |named| json!({ "Id": named["id"] }));
         self.ask(&json!({ "Action": { "MoveWindowToWorkspace": { "window_id": window["id"], "reference": reference, "focus": false } } }))?;
         if let Some(focused) = self.focused.filter(|_| window["is_focused"] == true) {

@@ -206,5 +206,5 @@ impl Finder<'_> {
 
 pub fn no_controls() -> Error {
     ErrorKind::EmptyTree
-        .error("no app here publishes its controls, so there are no names; use `screenshot`, and click by X,Y")
+        .error("no app here publishes its controls, so there are no names; use `screenshot` and click by X,Y, or in a terminal, `screen` and `type`")
 }

@@ -27,20 +27,29 @@ const HANDSHAKE: Duration = Duration::from_secs(2);
 /// How many bytes may wait for or from one guest, before it is disconnected.
 const BACKLOG: usize = 256 << 20;
 
-/// The events that tell what the human did in a pause. The others keep a client's view of the
-/// pages true, so they are only held back.
-const PRIVATE: [&str; 10] = [
-    "Network.",
-    "Fetch.",
-    "Log.",
-    "Console.",
-    "Audits.",
-    "Input.",
-    "Runtime.consoleAPICalled",
-    "Runtime.exceptionThrown",
-    "Runtime.bindingCalled",
-    "Page.screencastFrame",
+/// The events that keep a client's view of the pages true. In a pause they are held back, and all
+/// others are dropped, since they may tell what the human did.
+const ESSENTIAL: [&str; 12] = [
+    "Target.attachedToTarget",
+    "Target.detachedFromTarget",
+    "Target.target",
+    "Inspector.",
+    "Runtime.executionContext",
+    "DOM.documentUpdated",
+    "Page.frame",
+    "Page.navigatedWithinDocument",
+    "Page.lifecycleEvent",
+    "Page.loadEventFired",
+    "Page.domContentEventFired",
+    "Page.javascriptDialogClosed",
 ];
+
+/// The commands that let a request go on which the guest has been told of. The human would wait with it.
+const RELEASING: [&str; 3] = ["Fetch.continue", "Fetch.fulfillRequest", "Fetch.failRequest"];
+
+fn is_among(message: &Value, starts: &[&str]) -> bool {
+    message["method"].as_str().is_some_and(|method| starts.iter().any(|start| method.starts_with(start)))
+}
 
 #[derive(Default)]
 pub struct Guests {
@@ -93,7 +102,7 @@ impl Guests {
     }
 
     /// Takes a message that is for a guest, and gives any other back.
-    pub fn route(&mut self, mut message: Value, is_paused: bool, pipe: &mut Pipe) -> Option<Value> {
+    pub fn route(&mut self, mut message: Value, is_paused: bool, is_held: bool, pipe: &mut Pipe) -> Option<Value> {
         let Some(session) = message["sessionId"].as_str().map(String::from) else { return Some(message) };
         let Some(guest) = self.all.iter_mut().find(|guest| guest.sessions.contains(&session)) else {
             return Some(message);
@@ -105,23 +114,29 @@ impl Guests {
             "Target.detachedFromTarget" => drop(other.map(|other| guest.sessions.remove(other))),
             _ => {}
         }
-        if is_paused {
-            // The browser would wait for the guest, and the human's page with it.
-            match method {
-                "Target.attachedToTarget" => drop(pipe.send(other, "Runtime.runIfWaitingForDebugger", json!({}))),
-                "Fetch.requestPaused" => drop(pipe.send(
-                    Some(&session),
-                    "Fetch.continueRequest",
-                    json!({ "requestId": params["requestId"] }),
-                )),
-                "Debugger.paused" => drop(pipe.send(Some(&session), "Debugger.resume", json!({}))),
-                _ => {}
-            }
+        // The browser would wait for the guest, and the human's page with it.
+        let (own, request) = (Some(&session[..]), &params["requestId"]);
+        let release = match method {
+            "Target.attachedToTarget" if is_held => Some((other, "Runtime.runIfWaitingForDebugger", json!({}))),
+            "Debugger.paused" if is_held => Some((own, "Debugger.resume", json!({}))),
+            "Fetch.requestPaused" if is_paused => Some((own, "Fetch.continueRequest", json!({ "requestId": request }))),
+            "Fetch.authRequired" if is_paused => Some((
+                own,
+                "Fetch.continueWithAuth",
+                json!({ "requestId": request, "authChallengeResponse": { "response": "Default" } }),
+            )),
+            _ => None,
+        };
+        if let Some((session, method, params)) = release {
+            pipe.send(session, method, params);
         }
         // The answers to those calls of ours are not the guest's.
         let is_ours = message["id"].as_u64().is_some_and(|id| id >= super::FIRST_ID);
-        if is_ours || (is_paused && PRIVATE.iter().any(|start| method.starts_with(start))) {
+        if is_ours || (is_paused && !method.is_empty() && !is_among(&message, &ESSENTIAL)) {
             return None;
+        }
+        if let Some(typed) = message.pointer_mut("/params/userInput").filter(|_| is_held) {
+            *typed = "".into();
         }
         if guest.root == Some(session) {
             message.as_object_mut()?.remove("sessionId");
@@ -169,19 +184,23 @@ impl Guests {
             }
             guest.read();
             if !is_paused {
-                guest.events.drain(..).for_each(|text| drop(guest.socket.write(Message::text(text))));
+                // Its buffer fills up if it has stopped reading.
+                guest.is_gone |= guest
+                    .events
+                    .drain(..)
+                    .any(|text| guest.socket.write(Message::text(text)).is_err_and(|cause| !would_block(&cause)));
             }
             // A command whose client has left never runs.
-            while !is_held
-                && !guest.is_gone
+            while !guest.is_gone
                 && let Some(root) = &guest.root
-                && let Some(mut command) = guest.commands.pop_front()
+                && let Some(next) = guest.commands.iter().position(|command| !is_held || is_among(command, &RELEASING))
+                && let Some(mut command) = guest.commands.remove(next)
             {
                 let session = command["sessionId"].as_str().unwrap_or(root).to_owned();
                 if guest.sessions.contains(&session) && command["id"].as_u64().is_some_and(|id| id < super::FIRST_ID) {
                     command["sessionId"] = session.into();
                     pipe.messages.send(&command);
-                    has_acted = true;
+                    has_acted |= !is_held;
                 } else {
                     let error = json!({ "id": command["id"], "sessionId": session, "error": { "code": -32001, "message": "Session with given id not found." } });
                     let _ = guest.socket.write(Message::text(error.to_string()));
@@ -213,7 +232,7 @@ impl Guest {
             match self.socket.read() {
                 Ok(Message::Text(text)) => {
                     self.waiting += text.len();
-                    self.commands.extend(serde_json::from_str(&text).ok().filter(Value::is_object));
+                    self.commands.extend(super::json::parse(text.as_bytes()));
                 }
                 Err(cause) if would_block(&cause) => return,
                 Ok(Message::Close(_)) | Err(_) => self.is_gone = true,
@@ -235,7 +254,6 @@ fn would_block(error: &tungstenite::Error) -> bool {
 }
 
 /// A browser names the page behind a request, so no page gets in even with the address.
-#[expect(clippy::result_large_err, reason = "the library chooses the callback's type")]
 fn shake_hands(stream: TcpStream, path: &str) -> Option<WebSocket<TcpStream>> {
     stream.set_read_timeout(Some(HANDSHAKE)).and_then(|()| stream.set_nodelay(true)).ok()?;
     let check = |request: &Request, response: Response| {

@@ -1,6 +1,7 @@
 //! A Chromium that we talk to over its DevTools pipe. Its window is like any other app's.
 
 mod guests;
+mod json;
 mod tabs;
 
 use std::{
@@ -26,11 +27,11 @@ const FIRST_ID: u64 = 1 << 30;
 pub const PIPE_FLAG: &str = "--remote-debugging-pipe";
 
 /// What keeps a fresh profile from greeting, asking, or calling home more than it must, and
-/// a new page from dropping input.
+/// a new page from dropping input. With scroll bars, a picture of a whole page would change its layout.
 pub fn quiet_flags(profile: &Path) -> Vec<OsString> {
     let flags = "--no-first-run --no-default-browser-check --disable-search-engine-choice-screen --hide-crash-restore-bubble \
         --password-store=basic --disable-sync --disable-default-apps --disable-component-update --disable-background-networking \
-        --disable-features=Translate,MediaRouter,PasswordLeakDetection,HttpsUpgrades --disable-smooth-scrolling --allow-pre-commit-input";
+        --disable-features=Translate,MediaRouter,PasswordLeakDetection,HttpsUpgrades --disable-smooth-scrolling --allow-pre-commit-input --hide-scrollbars";
     let folder = [OsString::from("--user-data-dir="), profile.into()].into_iter().collect();
     flags.split_whitespace().map(Into::into).chain([folder, "about:blank".into()]).collect()
 }
@@ -43,6 +44,7 @@ pub struct Browser {
     pub pipe: Pipe,
     pub tabs: Tabs,
     pub guests: Guests,
+    was_paused: bool,
 }
 
 pub struct Pipe {
@@ -76,25 +78,29 @@ impl Browser {
     pub fn new(id: u32, is_plain: bool, messages: Messages) -> Self {
         let mut pipe = Pipe { messages, last_id: FIRST_ID, answers: HashMap::new() };
         pipe.send(None, "Target.setDiscoverTargets", json!({ "discover": true }));
-        Self { id, is_plain, pipe, tabs: Tabs::default(), guests: Guests::default() }
+        Self { id, is_plain, pipe, tabs: Tabs::default(), guests: Guests::default(), was_paused: false }
     }
 }
 
 impl Context {
     pub fn hear_browser(self: &std::rc::Rc<Self>) {
         let mut slot = self.browser.borrow_mut();
-        let Some(Browser { pipe, tabs, guests, .. }) = slot.as_mut() else { return };
+        let Some(Browser { pipe, tabs, guests, was_paused, .. }) = slot.as_mut() else { return };
         let messages = pipe.messages.take();
-        let is_paused = (!messages.is_empty() || guests.any()) && self.handoff.borrow_mut().check_latch();
-        for message in messages.iter().filter_map(|bytes| serde_json::from_slice::<Value>(bytes).ok()) {
-            let Some(message) = guests.route(message, is_paused, pipe) else { continue };
+        let is_paused =
+            (!messages.is_empty() || guests.any() || *was_paused) && self.handoff.borrow_mut().check_latch();
+        if std::mem::replace(was_paused, is_paused) && !is_paused {
+            tabs.forget_stored_messages(pipe);
+        }
+        let busy_until = self.handoff.borrow().human.busy_until();
+        let is_held = is_paused || busy_until.is_some() || self.desktop.borrow().devices.human_holds();
+        for message in messages.iter().filter_map(|bytes| json::parse(bytes)) {
+            let Some(message) = guests.route(message, is_paused, is_held, pipe) else { continue };
             match message["id"].as_u64() {
                 Some(id) => drop(pipe.answers.entry(id).and_modify(|answer| *answer = Some(message))),
                 None => tabs.hear(&message, is_paused, pipe),
             }
         }
-        let busy_until = self.handoff.borrow().human.busy_until();
-        let is_held = is_paused || busy_until.is_some() || self.desktop.borrow().devices.human_holds();
         if guests.serve(self, pipe, is_paused, is_held) {
             self.handoff.borrow_mut().agent_acted();
         }

@@ -36,6 +36,8 @@ pub struct Tab {
     pub unreachable: Option<String>,
     /// The kind and the message of an open dialog.
     pub dialog: Option<(String, String)>,
+    /// What a prompt has in its field.
+    pub suggestion: String,
     /// Each with its level.
     pub console: VecDeque<(String, String)>,
 }
@@ -78,6 +80,14 @@ impl Tabs {
         );
     }
 
+    /// The browser replays them to each new client, and they may be of a pause.
+    pub fn forget_stored_messages(&self, pipe: &mut Pipe) {
+        for session in self.all.iter().filter_map(|tab| tab.session.as_deref()) {
+            pipe.send(Some(session), "Runtime.discardConsoleEntries", json!({}));
+            pipe.send(Some(session), "Log.clear", json!({}));
+        }
+    }
+
     /// What a page logs during a pause is not kept.
     pub fn hear(&mut self, event: &Value, is_paused: bool, pipe: &mut Pipe) {
         let (params, info) = (&event["params"], &event["params"]["targetInfo"]);
@@ -94,7 +104,12 @@ impl Tabs {
                 tab.navigations += 1;
                 tab.unreachable = params["frame"]["unreachableUrl"].as_str().map(Into::into);
             }
-            "Page.javascriptDialogOpening" => tab.dialog = Some((text(&params["type"]), text(&params["message"]))),
+            // A frame has its own entries in the history.
+            "Page.frameNavigated" | "Page.navigatedWithinDocument" => tab.navigations += 1,
+            "Page.javascriptDialogOpening" => {
+                (tab.dialog, tab.suggestion) =
+                    (Some((text(&params["type"]), text(&params["message"]))), text(&params["defaultPrompt"]))
+            }
             "Page.javascriptDialogClosed" => tab.dialog = None,
             "Runtime.consoleAPICalled" => {
                 said = Some((

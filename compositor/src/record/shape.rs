@@ -24,7 +24,10 @@ fn chord(text: &str) -> &str {
 
 /// A login, a query and a fragment may each be a secret, and so may all of a `data:` address.
 fn without_secrets(url: &str) -> String {
-    let plain = url.split(['?', '#', ',']).next().unwrap_or_default();
+    let plain = url
+        .split(if url.contains("://") && !url.starts_with("data:") { &['?', '#'][..] } else { &['?', '#', ','] })
+        .next()
+        .unwrap_or_default();
     let (scheme, rest) =
         plain.split_once("://").map_or((String::new(), plain), |(scheme, rest)| (format!("{scheme}://"), rest));
     quoted(&(scheme + rest.rsplit('@').next().unwrap_or_default()))
@@ -110,11 +113,12 @@ pub fn quotes_text(verb: &Verb) -> bool {
 pub fn detail(result: &Result<Reply>, masked: Option<&str>) -> String {
     let reply = match (result, masked) {
         (Ok(reply), _) => reply,
-        (Err(error), None) => return error.message.clone(),
+        // A line of a terminal may have been typed.
+        (Err(error), None) => return error.message.split("\n  cell:").next().unwrap_or_default().into(),
         (Err(error), Some(title)) => return without_quotes(&error.message, title),
     };
     let target = reply.target.iter().map(|target| match &target.control {
-        Some(_) if masked.is_none() => format!("{target} at {},{}", target.x, target.y),
+        Some(control) if masked.is_none() && control.role != "line" => format!("{target} at {},{}", target.x, target.y),
         _ => format!("at {},{}", target.x, target.y),
     });
     let change = reply.outcome.map(|outcome| match outcome.picture {
@@ -156,6 +160,7 @@ mod tests {
     fn keys_that_type_and_quoted_values_are_masked() {
         assert_eq!(["a", "shift+1", "space", "é"].map(chord), ["(a character)"; 4]);
         assert_eq!(["ctrl+s", "Return", "F5", "shift+Tab"].map(chord), ["ctrl+s", "Return", "F5", "shift+Tab"]);
+        assert_eq!(without_secrets("https://me:a,b@host/path?key=1"), r#""https://host/path""#);
         let message = r#"textbox "Name" has "a \"b\"", not "secret"; see "cut"#;
         assert_eq!(
             without_quotes(message, r#"expect "Name""#),

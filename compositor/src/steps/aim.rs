@@ -87,7 +87,7 @@ impl Step {
     ) -> Result<Found> {
         // All windows are read even so, since another may be the dialog that blocks this one.
         let window = self.window_named(narrowing.window.as_deref())?;
-        let mut scope = Scope { everything, ..Scope::default() };
+        let mut scope = Scope { everything, chrome: target.starts_with('@'), ..Scope::default() };
         loop {
             let snapshot = self.snapshot(scope).await?;
             let found =

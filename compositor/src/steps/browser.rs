@@ -17,19 +17,25 @@ use super::{PATIENCE, Progress, Step};
 /// The longest side of a picture of a whole page, in pixels. Chromium repeats itself beyond that.
 const LONGEST_PAGE: f64 = 16_384.0;
 /// Chromium's window gets no narrower, in logical pixels.
-const NARROWEST_WINDOW: u32 = 500;
+pub const NARROWEST_WINDOW: u32 = 500;
 
 /// People leave the scheme out, and a server on their own machine has no certificate.
 fn whole_url(url: &str) -> String {
-    let (start, rest) = url.trim().split_once(':').unwrap_or((url.trim(), ""));
-    let has_port = rest.split('/').next().is_some_and(|port| port.parse::<u16>().is_ok());
-    let host = start.split('/').next().unwrap_or_default();
+    let place = url.trim().split(['/', '?', '#']).next().unwrap_or_default();
+    let has_port = place.rsplit_once(':').is_some_and(|(host, port)| {
+        port.parse::<u16>().is_ok() && (!host.contains([':', ',']) || host.starts_with('['))
+    });
+    let has_scheme =
+        place.split_once(':').is_some_and(|(start, _)| start.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'));
     match url.trim() {
         url if url.starts_with('/') => format!("file://{url}"),
-        url if !rest.is_empty() && !has_port && start.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') => {
-            url.into()
+        url if has_scheme && !has_port => url.into(),
+        url if has_port
+            || place == "localhost"
+            || place.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok() =>
+        {
+            format!("http://{url}")
         }
-        url if has_port || host == "localhost" || host.parse::<std::net::IpAddr>().is_ok() => format!("http://{url}"),
         url => format!("https://{url}"),
     }
 }
@@ -40,6 +46,7 @@ impl Step {
         let before = self.before();
         let reply = match browse {
             Browse::Tabs => return self.list_tabs().await,
+            Browse::Viewport { size: None, scale: None } => return self.set_viewport(None, None).await,
             Browse::CdpUrl => return text(self.with_browser(|browser| browser.guests.url(&self.context))??),
             Browse::Console { clear } => {
                 let console = self.with_tab(self.current_tab().await?, |tab| {
@@ -260,7 +267,7 @@ impl Step {
         self.call(
             Some(tab),
             "Page.handleJavaScriptDialog",
-            json!({ "accept": accept, "promptText": text.unwrap_or_default() }),
+            json!({ "accept": accept, "promptText": text.unwrap_or(self.with_tab(tab, |tab| tab.suggestion.clone())?) }),
         )
         .await?;
         Ok(Reply::default())
@@ -287,6 +294,16 @@ impl Step {
             self.settle(self.browser_app().as_ref(), self.changes(), Duration::from_millis(100), true).await;
             Ok::<_, Error>(())
         };
+        // Chromium then reports boxes that are not where it draws.
+        let is_narrow = size
+            .or(self.with_browser(|browser| browser.tabs.viewport)?)
+            .is_some_and(|size| size.width < NARROWEST_WINDOW);
+        if is_narrow && scale.unwrap_or(measure().await?.scale) != 1.0 {
+            bail!(
+                Usage,
+                "a page narrower than {NARROWEST_WINDOW} pixels cannot be zoomed; pass --scale 1, or a wider size"
+            );
+        }
         if let Some(wanted) = size {
             if self.with_browser(|browser| browser.tabs.viewport.is_some())? {
                 force(None).await?;
@@ -352,6 +369,10 @@ mod tests {
             ("example.com/a:b", "https://"),
             ("localhost:3000/x", "http://"),
             ("10.0.0.1", "http://"),
+            ("localhost:3000?x=1", "http://"),
+            ("127.0.0.1:80#/a", "http://"),
+            ("[::1]:3000", "http://"),
+            ("[::1]", "http://"),
             ("/srv/a.html", "file://"),
         ];
         for (given, scheme) in meant

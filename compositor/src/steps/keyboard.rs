@@ -119,6 +119,10 @@ impl Step {
         if text.is_empty() {
             return Ok(Reply::default());
         }
+        let window = self.desktop().scene.focus().map(|focus| focus.window);
+        if let Some(end) = window.and_then(|window| self.end_of_guest(self.terminal_of(window)?)) {
+            bail!(AppFailed, "{end}, so nothing reads the terminal; `screen` has its last output");
+        }
         self.enter(&app, &text, Breaks::Keys).await?;
         self.conclude(Some(app), before).await
     }

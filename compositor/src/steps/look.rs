@@ -59,6 +59,7 @@ impl Step {
                         window,
                         skip_buried: !query.all && window.is_none(),
                         long_values: false,
+                        chrome: query.chrome,
                     })
                     .await?;
                 let tops = snapshot.roots.clone();

@@ -54,7 +54,7 @@ impl Step {
                 .filter(|flag| !start.arguments.contains(&flag.into()))
                 .collect();
             start.arguments.extend(missing.into_iter().map(Into::into));
-            start.arguments.extend(is_plain.then(|| browser::quiet_flags(&profile)).unwrap_or_default());
+            start.arguments.extend(browser::quiet_flags(&profile).into_iter().filter(|_| is_plain));
         };
         let id = self.context.launch(command, add_flags, &[theirs.as_fd(); 2])?;
         self.browser.replace(Some(Browser::new(id, is_plain, messages)));
@@ -127,7 +127,7 @@ impl Step {
         let Some(answer) = self.until(self.answer_deadline(PATIENCE), answer).await else {
             bail!(
                 Timeout,
-                "the browser did not finish {method} in time; the page or its server may be busy, so raise --timeout"
+                "the browser did not finish {method} in time; a script may never end, or the page or its server may be busy, so raise --timeout"
             );
         };
         let mut answer = answer?;
@@ -149,7 +149,7 @@ impl Step {
                 browser.tabs.current,
             )
         })?;
-        let question = json!({ "expression": "(document.visibilityState == 'visible') * 2 + document.hasFocus()", "returnByValue": true });
+        let question = json!({ "expression": "[(document.visibilityState == 'visible') * 2 + document.hasFocus(), document.title]", "returnByValue": true });
         let (deadline, mut calls, mut best) = (Instant::now() + ROLL_CALL, vec![], None);
         for &(number, has_dialog) in tabs.iter().filter(|_| tabs.len() > 1) {
             calls.push((
@@ -165,10 +165,17 @@ impl Step {
             let answer = self
                 .until(deadline, || call.as_ref().map_or(Some(Value::Null), |call| call.answer().ok().flatten()))
                 .await;
-            let rank = answer
-                .and_then(|answer| answer["result"]["result"]["value"].as_u64())
-                .unwrap_or(if number == last { 2 } else { 1 });
-            best = best.max(Some((rank, number == last, number)));
+            let said = &answer.unwrap_or_default()["result"]["result"]["value"];
+            let rank = said[0].as_u64().unwrap_or(if number == last { 2 } else { 1 });
+            // Playwright has every page believe that it is in front, but the window is named after only one.
+            let is_named = |title: &str| {
+                self.desktop()
+                    .scene
+                    .describe()
+                    .iter()
+                    .any(|window| window.name.title.rsplit_once(" - ").is_some_and(|(start, _)| start == title))
+            };
+            best = best.max(Some(((rank, said[1].as_str().is_some_and(is_named)), number == last, number)));
         }
         let Some(number) = best.map(|best| best.2).or(tabs.first().map(|tab| tab.0)) else {
             bail!(NotFound, "the browser has no tab; open one with `tabs open`")

@@ -89,6 +89,14 @@ impl Step {
             .find(|&id| apps.program(id).is_some_and(|program| program.pid == Some(pid)))
     }
 
+    /// Says how the program on a terminal ended, if it has.
+    pub(super) fn end_of_guest(&self, terminal: u32) -> Option<String> {
+        let (guest, apps) = (self.with_terminal(terminal, |terminal| terminal.guest)?, self.apps.borrow());
+        apps.program(guest)
+            .filter(|guest| !guest.is_running())
+            .map(|guest| format!("{} {}", quoted(&guest.name()), guest.status))
+    }
+
     /// The terminals among the windows, or in the one that is named, topmost first.
     pub(super) fn terminal_windows(&self, name: Option<&str>) -> Result<Vec<(Window, u32)>> {
         let windows = name.map_or_else(

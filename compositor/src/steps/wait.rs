@@ -81,7 +81,10 @@ impl Step {
         Ok(match self.find_in_terminals(&terminals, text).await? {
             Some(_) if wait.gone => Err(format!("{} is still there", quoted(text))),
             None if has_others => return self.check_tree(wait).await,
-            None if !wait.gone => Err(format!("the terminal does not show {}; see `screen`", quoted(text))),
+            None if !wait.gone => {
+                let end = self.end_of_guest(terminals[0].1).map(|end| format!(", and {end}")).unwrap_or_default();
+                Err(format!("the terminal does not show {}{end}; see `screen`", quoted(text)))
+            }
             found => Ok(found),
         })
     }
@@ -89,7 +92,8 @@ impl Step {
     async fn check_tree(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
         let window = self.window_named(wait.narrowing.window.as_deref())?;
         let (skip_buried, long_values) = (window.is_none() && !wait.gone, wait.text.is_some());
-        let snapshot = self.snapshot(Scope { window, skip_buried, long_values, everything: false }).await?;
+        let chrome = wait.target.as_ref().is_some_and(|target| target.starts_with('@'));
+        let snapshot = self.snapshot(Scope { window, skip_buried, long_values, chrome, everything: false }).await?;
         let acted = |index: usize| {
             let (x, y) = snapshot[index].visible_part().unwrap_or_default().centre();
             Some(Acted { x, y, control: Some(self.access.name(&snapshot, index)) })

@@ -4,7 +4,7 @@ use std::{
     collections::VecDeque,
     env,
     fs::File,
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{self, BufRead, BufReader, Write},
     os::{fd::FromRawFd, unix::net::UnixStream},
     sync::{
         Arc,
@@ -21,11 +21,11 @@ use rustix::{
     termios::{self, InputModes, OptionalActions, Winsize},
 };
 
-use super::{Answer, CELL, Question, Said, cells_in, draw::Painter, grid::Grid, input::Input};
+use super::{Answer, CELL, Question, Said, cells_in, draw::Painter, grid::Grid, input::Input, intake::Intake};
 use crate::client::{link::Link, pane::Pane};
 
-/// How long output is taken in before anything else gets a turn.
-const READING: Duration = Duration::from_millis(4);
+/// This much output at once is a stream.
+const STREAM: usize = 8192;
 /// While output streams in, frames are this far apart, so that drawing takes little from it.
 const STREAMING_FRAME: Duration = Duration::from_millis(50);
 /// Past this much that the program has not read, it gets no more answers to its queries.
@@ -39,6 +39,7 @@ struct App {
     input: Input,
     grid: Grid,
     master: File,
+    intake: Arc<Intake>,
     unread: VecDeque<u8>,
     session: BufReader<UnixStream>,
     /// In logical pixels.
@@ -77,6 +78,7 @@ pub fn be_terminal() -> Result<()> {
     }
     let size = pane.told().size.filter(|size| size.0 > 0).or(own_size).unwrap_or((80 * CELL.0 + 2, 24 * CELL.1 + 2));
     let (master, path) = open_pty().map_err(Error::cannot("open a pseudoterminal"))?;
+    let intake = master.try_clone().and_then(Intake::start).map_err(Error::cannot("read the pseudoterminal"))?;
     // SAFETY: the session gives us this socket, and nothing else here owns it.
     let session = BufReader::new(unsafe { UnixStream::from_raw_fd(3) });
     let (grid, unread, unshown) = (Grid::new(cells_in(size), title.clone()), VecDeque::new(), Arc::default());
@@ -88,6 +90,7 @@ pub fn be_terminal() -> Result<()> {
         input,
         grid,
         master,
+        intake,
         unread,
         session,
         size,
@@ -120,7 +123,7 @@ fn open_pty() -> io::Result<(File, std::path::PathBuf)> {
 
 impl App {
     fn go_round(&mut self) -> Result<()> {
-        let is_streaming = self.take_output();
+        let is_streaming = self.take_output(false);
         for event in std::mem::take(&mut self.link.heard.events) {
             let view = (self.grid.term.grid().display_offset(), self.grid.term.selection.clone());
             self.unread.extend(self.input.take(event, &self.link, &mut self.grid));
@@ -133,10 +136,11 @@ impl App {
             self.unread.drain(..length);
         }
         self.follow_size();
-        if !self.is_as_answered && std::mem::take(&mut self.is_watched) {
+        let is_due = !is_streaming || self.drawn_at.elapsed() > STREAMING_FRAME;
+        if is_due && !self.is_as_answered && std::mem::take(&mut self.is_watched) {
             self.say(&Said::Changed)?;
         }
-        if !is_streaming || self.drawn_at.elapsed() > STREAMING_FRAME {
+        if is_due {
             self.present()?;
         }
         // Only now does the session get the answer to its ping, with its input passed on.
@@ -147,14 +151,15 @@ impl App {
             .flatten()
             .min();
         let timeout = due.and_then(|due| due.saturating_duration_since(Instant::now()).try_into().ok());
-        let wanted = if self.unread.is_empty() { PollFlags::IN } else { PollFlags::IN | PollFlags::OUT };
+        let wanted = if self.unread.is_empty() { PollFlags::empty() } else { PollFlags::OUT };
         let mut fds = [
             PollFd::new(&self.link.connection, PollFlags::IN),
             PollFd::new(self.session.get_ref(), PollFlags::IN),
             PollFd::new(&self.master, wanted),
+            PollFd::new(&self.intake.bell, PollFlags::IN),
         ];
         let _ = poll(&mut fds, timeout.as_ref());
-        let [has_events, has_question, _] = fds.map(|fd| !fd.revents().is_empty());
+        let [has_events, has_question, ..] = fds.map(|fd| !fd.revents().is_empty());
         if has_events {
             self.link.read()?;
         }
@@ -165,22 +170,19 @@ impl App {
         (self.is_drawn, self.is_as_answered) = (false, false);
     }
 
-    /// Returns whether there may be more.
-    fn take_output(&mut self) -> bool {
-        let (start, mut buffer) = (Instant::now(), [0; 16_384]);
-        if self.grid.held_until().is_some_and(|until| until <= start) {
+    /// Returns whether more is likely to follow.
+    fn take_output(&mut self, to_the_end: bool) -> bool {
+        if self.grid.held_until().is_some_and(|until| until <= Instant::now()) {
             self.unread.extend(self.grid.release());
             self.touch();
         }
-        while let Ok(length @ 1..) = self.master.read(&mut buffer) {
-            let answers = self.grid.feed(&buffer[..length]);
+        let output = self.intake.take(to_the_end);
+        for part in output.chunks(STREAM) {
+            let answers = self.grid.feed(part);
             self.unread.extend(Some(answers).filter(|_| self.unread.len() < MAX_UNREAD).unwrap_or_default());
             self.touch();
-            if start.elapsed() > READING {
-                return true;
-            }
         }
-        false
+        output.len() >= STREAM
     }
 
     fn follow_size(&mut self) {
@@ -227,8 +229,8 @@ impl App {
             self.session.read_until(0, &mut bytes).map_err(Error::cannot("hear the session"))?;
             let question: Question = serde_json::from_slice(&bytes[..bytes.len().saturating_sub(1)])
                 .map_err(Error::cannot("hear the session"))?;
-            // All that a program printed before it exited is part of the answer. The kernel holds less than this reads.
-            (0..8).take_while(|_| self.take_output()).count();
+            // All that a program printed before it exited is part of the answer.
+            self.take_output(true);
             let (screen, found) = match &question.find {
                 Some(text) => (self.grid.outline(), self.grid.find(text)),
                 None => (self.grid.screen(question.scrollback as usize), vec![]),

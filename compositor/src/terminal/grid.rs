@@ -51,6 +51,7 @@ pub struct Grid {
     parser: Processor,
     events: Events,
     pub title: String,
+    first_title: String,
     /// How many bytes have come since the last that could end a string.
     unbroken: usize,
 }
@@ -61,7 +62,7 @@ impl Grid {
         let (config, events) =
             (Config { scrolling_history: SCROLLBACK, osc52: Osc52::Disabled, ..Config::default() }, Events::default());
         let term = Term::new(config, &TermSize::new(columns, rows), events.clone());
-        let mut grid = Self { term, parser: Processor::new(), events, title, unbroken: 0 };
+        let mut grid = Self { term, parser: Processor::new(), events, first_title: title.clone(), title, unbroken: 0 };
         // As in xterm, the wheel only sends arrow keys to a program that asks for that.
         grid.feed(b"\x1b[?1007l");
         grid
@@ -121,6 +122,7 @@ impl Grid {
                         cell_height: CELL.1 as u16,
                     });
                 }
+                Event::ResetTitle => self.title.clone_from(&self.first_title),
                 Event::Title(title) => self.title = agentcomp_protocol::text::clipped(&title, 1000).replace('\0', ""),
                 _ => {}
             }
@@ -270,6 +272,13 @@ mod tests {
         assert!(
             grid.feed(b"\x1b[c").starts_with(b"\x1b[?") && grid.feed(b"\x1b]11;?\x07").starts_with(b"\x1b]11;rgb:")
         );
+    }
+
+    #[test]
+    fn a_title_that_was_put_aside_comes_back() {
+        let mut grid = Grid::new((10, 4), "bash".into());
+        grid.feed(b"\x1b[22t\x1b]0;vim\x07\x1b[23t");
+        assert_eq!(grid.title, "bash");
     }
 
     proptest! {

@@ -9,6 +9,7 @@ mod draw;
 mod encode;
 mod grid;
 mod input;
+mod intake;
 
 use std::path::PathBuf;
 

@@ -40,6 +40,8 @@ pub struct Scope {
     pub skip_buried: bool,
     /// Whether to read far more of each value than a tree shows.
     pub long_values: bool,
+    /// Whether to read the bars of our browser, as `everything` does.
+    pub chrome: bool,
 }
 
 /// What a call is for, beside the control that it is about.
@@ -225,6 +227,14 @@ impl<'a> Walk<'a> {
         if !self.spread(parent, index) {
             return;
         }
+        // Chromium gives such a page the whole width.
+        let surface = self.snapshot.surface(parent);
+        if let Some(share) = surface.page_share.filter(|_| {
+            surface.is_browser && self.snapshot[index].role == Role::DocumentWeb && !self.is_in_page(parent)
+        }) {
+            let width = &mut self.snapshot.controls[index].extents.width;
+            *width = (f64::from(*width) * share) as i32;
+        }
         self.snapshot.controls[index].place =
             place::of_child(&self.snapshot.stage, &self.snapshot[parent], &self.snapshot[index]);
         self.snapshot.controls[index].sight = place::sight(&self.snapshot[parent], &self.snapshot[index]);
@@ -233,8 +243,17 @@ impl<'a> Walk<'a> {
         }
     }
 
+    fn is_in_page(&self, index: usize) -> bool {
+        self.snapshot.ancestors(index).any(|outer| self.snapshot[outer].role == Role::DocumentWeb)
+    }
+
     fn descend(&mut self, index: usize) {
         self.snapshot.controls[index].read = true;
+        let is_bar = matches!(self.snapshot[index].role, Role::ToolBar | Role::PageTabList)
+            && self.snapshot.surface(index).is_browser;
+        if is_bar && !self.scope.chrome && !self.scope.everything && !self.is_in_page(index) {
+            return;
+        }
         self.ask_value(index);
         let control = &self.snapshot[index];
         // A named button holds only its own label and icon, unless a popup hangs from it. In a page,
