@@ -109,8 +109,7 @@ fn styles_are_read_and_drawn_and_no_escape_gets_out() {
     assert_eq!(desk.ok(&["screen"]), "你\n────\n");
     assert!(!desk.ok(&["windows"]).contains('\u{9b}') && !desk.run(&["clipboard", "get"]).stdout.contains("stolen"));
     // A wide character has two cells, and a line has no gaps.
-    let picture =
-        poll("drawing", || Some(desk.screenshot(&["--window", "w1"])).filter(|picture| picture.count(0xff_0000) > 0));
+    let picture = desk.screenshot(&["--window", "w1"]);
     assert_eq!((picture.extent_of(0x00_ff00), picture.count(0xff_0000)), (Some([1, 1, 18, 18]), 36));
 }
 

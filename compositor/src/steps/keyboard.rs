@@ -162,11 +162,15 @@ impl Step {
                     self.digested(app).await.map_err(how_far)?;
                     self.digested(app).await.map_err(how_far)?;
                 }
+                // Qt answers while keys are still in its queue, and a pause could not call those back.
+                Some(false) if !is_plain && app.x11.is_none() && !app.is_opaque() => {
+                    self.digested(app).await.map_err(how_far)?
+                }
                 None if may_commit => self.digested(app).await.map_err(how_far)?,
                 Some(_) => self.delivered(app).await.map_err(how_far)?,
                 None => {}
             }
-            if is_going_on {
+            if is_going_on || keys_at_once == *KEYS_AT_ONCE.end() {
                 let fitting = if waiting.elapsed() < PORTION / 2 {
                     keys_at_once * 2
                 } else {

@@ -28,6 +28,8 @@ use crate::client::{link::Link, pane::Pane};
 const STREAM: usize = 8192;
 /// While output streams in, frames are this far apart, so that drawing takes little from it.
 const STREAMING_FRAME: Duration = Duration::from_millis(50);
+/// An echo, an answer and a prompt come one after the other, and are drawn together.
+const GATHERING: Duration = Duration::from_millis(2);
 /// Past this much that the program has not read, it gets no more answers to its queries.
 const MAX_UNREAD: usize = 32 << 20;
 
@@ -47,6 +49,8 @@ struct App {
     title: String,
     is_drawn: bool,
     drawn_at: Instant,
+    /// When the first change came that is not drawn.
+    touched_at: Instant,
     unshown: Arc<AtomicU32>,
     /// Whether the session has an answer that it takes for current, and whether that is so.
     is_watched: bool,
@@ -97,6 +101,7 @@ pub fn be_terminal() -> Result<()> {
         title,
         is_drawn: false,
         drawn_at: Instant::now(),
+        touched_at: Instant::now(),
         unshown,
         is_watched: false,
         is_as_answered: false,
@@ -140,16 +145,21 @@ impl App {
         if is_due && !self.is_as_answered && std::mem::take(&mut self.is_watched) {
             self.say(&Said::Changed)?;
         }
-        if is_due {
+        if is_due && self.drawing_time().is_none_or(|time| time <= Instant::now()) {
             self.present()?;
         }
         // Only now does the session get the answer to its ping, with its input passed on.
         self.link.flush()?;
 
-        let due = [self.input.repeating.map(|(_, due)| due), self.grid.held_until(), is_streaming.then(Instant::now)]
-            .into_iter()
-            .flatten()
-            .min();
+        let due = [
+            self.input.repeating.map(|(_, due)| due),
+            self.grid.held_until(),
+            self.drawing_time().filter(|_| self.unshown.load(Relaxed) == 0),
+            is_streaming.then(Instant::now),
+        ]
+        .into_iter()
+        .flatten()
+        .min();
         let timeout = due.and_then(|due| due.saturating_duration_since(Instant::now()).try_into().ok());
         let wanted = if self.unread.is_empty() { PollFlags::empty() } else { PollFlags::OUT };
         let mut fds = [
@@ -167,7 +177,14 @@ impl App {
     }
 
     fn touch(&mut self) {
+        if self.is_drawn {
+            self.touched_at = Instant::now();
+        }
         (self.is_drawn, self.is_as_answered) = (false, false);
+    }
+
+    fn drawing_time(&self) -> Option<Instant> {
+        (!self.is_drawn).then_some(self.touched_at + GATHERING)
     }
 
     /// Returns whether more is likely to follow.
@@ -235,6 +252,11 @@ impl App {
                 Some(text) => (self.grid.outline(), self.grid.find(text)),
                 None => (self.grid.screen(question.scrollback as usize), vec![]),
             };
+            // A picture that follows has to show what was read.
+            if question.find.is_none() || !found.is_empty() {
+                self.unshown.store(0, Relaxed);
+                self.present().and_then(|()| self.link.flush())?;
+            }
             self.say(&Said::Answer(Answer { number: question.number, screen, found }.into()))?;
             (self.is_watched, self.is_as_answered) = (true, true);
             if self.session.buffer().is_empty() {
