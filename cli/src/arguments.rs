@@ -113,6 +113,31 @@ pub enum Command {
     Batch {
         /// One command on each line, or JSON actions; - for standard input
         file: PathBuf,
+        /// The points of computer-use actions are in a picture that was scaled down to this longest side
+        #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..))]
+        max_size: Option<u32>,
+    },
+    /// Serve an agent over the Model Context Protocol, on standard input and output
+    Mcp(crate::commands::Mcp),
+    /// Serve HTTP for agents, and the live viewer for you
+    Serve(crate::commands::Serve),
+    /// Print a playbook for agents
+    Skill {
+        /// Save it as DIR/agentcomp/SKILL.md [default: ~/.claude/skills]
+        #[arg(long, value_name = "DIR", num_args = 0..=1)]
+        install: Option<Option<PathBuf>>,
+    },
+    /// Print the notes that the human has left for the session
+    Feedback {
+        /// Then acknowledge those that were printed
+        #[arg(long)]
+        consume: bool,
+    },
+    /// Print who did what, in all sessions or in that of -s
+    Audit {
+        /// Only the last N entries
+        #[arg(long, value_name = "N", default_value_t = 200)]
+        limit: u32,
     },
     /// Show the session as a window on the human's desktop, without taking their focus
     Attach(Placing),

@@ -38,6 +38,11 @@ pub struct Context {
     pub handoff: RefCell<Handoff>,
     /// The session's window on the human's desktop.
     pub window: RefCell<Option<host::Window>>,
+    pub viewers:
+        RefCell<std::collections::HashMap<smithay::reexports::wayland_server::backend::ClientId, crate::steps::Seen>>,
+    pub notes: agentcomp_journal::Waiting,
+    /// Whether any connection that has acted or watched is open.
+    pub has_users: Cell<bool>,
     pub events: LoopHandle<'static, ()>,
     /// Makes the loop go round once more, from any thread.
     pub waker: Ping,

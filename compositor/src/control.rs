@@ -11,10 +11,16 @@ use std::{
 };
 
 use agentcomp_protocol::{
-    ErrorKind, Reply, Result, Verb,
-    wire::server::{self as wire, Agent, AgentMessage, Draft, Message, answer},
+    ErrorKind, Reply, Request, Result, Verb,
+    human::Human,
+    wire::{
+        human,
+        server::{self as wire, Agent, AgentMessage, Draft, Message, answer},
+    },
 };
-use smithay::reexports::wayland_server::{Client, DataInit, Dispatch, DisplayHandle, GlobalDispatch, New, Resource};
+use smithay::reexports::wayland_server::{
+    Client, DataInit, Dispatch, DisplayHandle, GlobalDispatch, New, Resource, backend::ClientId,
+};
 
 use crate::{
     connections::{Line, Served},
@@ -31,6 +37,8 @@ pub struct Control {
     display: DisplayHandle,
     /// Each with whether it is in the sandbox.
     clients: Vec<(Client, bool)>,
+    /// Those that have acted or watched.
+    users: std::collections::HashSet<ClientId>,
     running: Vec<Running>,
     /// The steps that asked for the session to end.
     stoppers: Vec<wire::Step>,
@@ -45,7 +53,8 @@ impl Control {
     pub fn new(context: Rc<Context>, display: DisplayHandle) -> Self {
         display.set_default_max_buffer_size(OUTGOING_BYTES);
         display.create_global::<Self, Agent, ()>(1, ());
-        Self { context, display, clients: vec![], running: vec![], stoppers: vec![] }
+        display.create_global::<Self, human::Handle, ()>(1, ());
+        Self { context, display, clients: vec![], users: Default::default(), running: vec![], stoppers: vec![] }
     }
 
     /// Cancels the steps whose callers have gone, and takes the others as far as they can go.
@@ -55,7 +64,10 @@ impl Control {
         for (gone, _) in self.clients.extract_if(.., |(client, _)| backend.get_client_data(client.id()).is_err()) {
             self.context.desktop().release_held(Some(&gone.id()));
             self.context.handoff.borrow_mut().controller_left(&gone.id());
+            self.context.viewers.borrow_mut().remove(&gone.id());
+            self.users.remove(&gone.id());
         }
+        self.context.has_users.set(!self.users.is_empty());
         self.running.retain_mut(|step| {
             let poll = || step.future.as_mut().poll(&mut task::Context::from_waker(Waker::noop()));
             match catch_unwind(AssertUnwindSafe(poll)).unwrap_or_else(|panic| Poll::Ready(Err(internal_fault(panic)))) {
@@ -65,6 +77,32 @@ impl Control {
             false
         });
         let _ = self.display.flush_clients();
+    }
+
+    fn start(&mut self, client: &Client, resource: &wire::Step, request: Request) {
+        if matches!(request.verb, Verb::Stop) {
+            self.context.stopping.set(true);
+            return self.stoppers.push(resource.clone());
+        }
+        let is_its = |step: &&Running| step.resource.is_alive() && step.resource.id().same_client_as(&resource.id());
+        if self.running.iter().filter(is_its).count() >= MAX_STEPS {
+            return answer(
+                resource,
+                Err(ErrorKind::Usage
+                    .error(format!("this connection has {MAX_STEPS} steps under way; let some end first"))),
+            );
+        }
+        // Cancelled ones go now, so that a flood of them cannot pile up within one batch.
+        self.running.retain(|step| step.resource.is_alive());
+        let is_inside = self.clients.iter().all(|(other, is_inside)| other != client || *is_inside);
+        if is_inside && matches!(request.verb, Verb::Human(_)) {
+            return answer(resource, Err(ErrorKind::Usage.error("nothing in the sandbox can act as the human")));
+        }
+        if !matches!(request.verb, Verb::State | Verb::Human(Human::Glimpse { .. })) {
+            self.users.insert(client.id());
+        }
+        let step = Step::new(self.context.clone(), request.options, (client.id(), is_inside), resource.clone());
+        self.running.push(Running { resource: resource.clone(), future: Box::pin(step.run(request.verb)) });
     }
 
     /// Fails the steps that still run.
@@ -130,22 +168,31 @@ impl Dispatch<wire::Step, Mutex<Draft>> for Control {
         _: &mut DataInit<Self>,
     ) {
         let Some(request) = draft.lock().ok().and_then(|mut draft| draft.take(resource, message)) else { return };
-        if matches!(request.verb, Verb::Stop) {
-            control.context.stopping.set(true);
-            return control.stoppers.push(resource.clone());
+        control.start(client, resource, request);
+    }
+}
+
+impl GlobalDispatch<human::Handle, ()> for Control {
+    fn bind(_: &mut Self, _: &DisplayHandle, _: &Client, new: New<human::Handle>, (): &(), init: &mut DataInit<Self>) {
+        init.init(new, ());
+    }
+}
+
+impl Dispatch<human::Handle, ()> for Control {
+    fn request(
+        control: &mut Self,
+        client: &Client,
+        _: &human::Handle,
+        message: human::Message,
+        (): &(),
+        _: &DisplayHandle,
+        init: &mut DataInit<Self>,
+    ) {
+        let (id, request) = human::receive(message);
+        let resource = init.init(id, Mutex::new(Draft::started()));
+        match request {
+            Ok(request) => control.start(client, &resource, Verb::Human(request).into()),
+            Err(error) => answer(&resource, Err(error)),
         }
-        let is_its = |step: &&Running| step.resource.is_alive() && step.resource.id().same_client_as(&resource.id());
-        if control.running.iter().filter(is_its).count() >= MAX_STEPS {
-            return answer(
-                resource,
-                Err(ErrorKind::Usage
-                    .error(format!("this connection has {MAX_STEPS} steps under way; let some end first"))),
-            );
-        }
-        // Cancelled ones go now, so that a flood of them cannot pile up within one batch.
-        control.running.retain(|step| step.resource.is_alive());
-        let is_inside = control.clients.iter().all(|(other, is_inside)| other != client || *is_inside);
-        let step = Step::new(control.context.clone(), request.options, (client.id(), is_inside), resource.clone());
-        control.running.push(Running { resource: resource.clone(), future: Box::pin(step.run(request.verb)) });
     }
 }

@@ -3,6 +3,7 @@
 
 mod access;
 mod apps;
+mod audit;
 mod browser;
 mod capture;
 mod client;
@@ -31,7 +32,8 @@ mod x11;
 pub use apps::{CHROMIUMS, REGISTRIES, sandbox_error};
 pub use client::pane::APP_ID;
 pub use desktop::{Desktop, Server};
-pub use host::{STRIP_COMMAND, attached_hosts, be_strip, pause, quiet};
+pub use handoff::{is_paused, token};
+pub use host::{STRIP_COMMAND, attached_hosts, be_strip, pause, pause_from_afar, quiet};
 pub use record::format_of as video_format;
 pub use run::Finished;
 pub use session::{Session, reap};

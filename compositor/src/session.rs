@@ -20,6 +20,7 @@ use crate::{
     Desktop,
     access::Access,
     apps::{self, Apps, Site},
+    audit,
     connections::{Connections, Watchdog},
     context::Context,
     control::Control,
@@ -129,6 +130,9 @@ impl Session {
             browser: RefCell::default(),
 
             window: RefCell::default(),
+            viewers: RefCell::default(),
+            notes: agentcomp_journal::Waiting::of(name),
+            has_users: Cell::new(false),
             events: handle.clone(),
             waker,
             alarm: Cell::new(None),
@@ -188,11 +192,16 @@ impl Session {
     pub fn run(mut self) -> Result<()> {
         let context = self.context.clone();
         self.admit_apps.take().map_or(Ok(()), |admit| admit())?;
+        audit::begin(&context.name, context.apps.borrow().log().clone());
+        audit::add("agentcomp", "start", &context.settings.confinement().join(" "));
         let served = self.serve(async {
-            context.holds(Instant::now() + FOREVER, || context.stopping.get()).await;
+            let reason = live(&context).await;
             let_apps_quit(&context).await;
+            reason
         });
-        self.end().and(served)
+        audit::add("agentcomp", "end", served.as_deref().unwrap_or_else(|error| &error.message));
+        audit::finish();
+        self.end().and(served).map(drop)
     }
 
     /// Leaves nothing behind but documents, and returns where those are.
@@ -206,6 +215,29 @@ impl Session {
         drop((context.x11.take(), self.folder));
         self.control.borrow_mut().farewell(&kept);
         kept
+    }
+}
+
+/// Returns why the session has to end.
+async fn live(context: &Context) -> String {
+    let is_used = || context.has_users.get() || context.window.borrow().is_some();
+    loop {
+        context
+            .holds(Instant::now() + FOREVER, || {
+                context.stopping.get() || (context.settings.linger.is_some() && !is_used())
+            })
+            .await;
+        let seconds = context.settings.linger.unwrap_or(0);
+        let is_wanted = context
+            .holds(Instant::now() + std::time::Duration::from_secs(seconds.into()), || {
+                context.stopping.get() || is_used()
+            })
+            .await;
+        match (context.stopping.get(), is_wanted) {
+            (true, _) => return "stopped".into(),
+            (_, false) if !context.handoff.borrow_mut().check_latch() => return format!("abandoned for {seconds} s"),
+            _ => {}
+        }
     }
 }
 
@@ -227,6 +259,7 @@ pub fn reap() -> Result<Vec<String>> {
     let mut names = runtime::session_names()?;
     let root = runtime::folder()?;
     names.retain(|name| Lease::abandoned(&root.join(name)).is_some_and(|dead| fs::remove_dir_all(dead.path()).is_ok()));
+    names.iter().for_each(|name| audit::add_for(name, "agentcomp", "crash", "crashed or was killed"));
     agentcomp_sandbox::cgroup::remove_abandoned();
     home::rescue().map_err(apps::sandbox_error)?;
     Ok(names)

@@ -14,10 +14,12 @@ use rustix::{
 use wayland_client::{Connection, Dispatch, EventQueue, QueueHandle, delegate_noop, protocol::wl_registry};
 
 use crate::{
-    Error, ErrorKind, News, Reply, Request, Result, bail, runtime,
+    Error, ErrorKind, News, Reply, Request, Result, Verb, bail, runtime,
     wire::{
         client::{Inbox, send},
-        generated::client::{agentcomp_agent_v1::AgentcompAgentV1, agentcomp_step_v1},
+        generated::client::{
+            agentcomp_agent_v1::AgentcompAgentV1, agentcomp_human_v1::AgentcompHumanV1, agentcomp_step_v1,
+        },
     },
 };
 
@@ -37,6 +39,7 @@ pub struct Client {
 #[derive(Default)]
 struct Events {
     agent: Option<AgentcompAgentV1>,
+    human: Option<AgentcompHumanV1>,
     inbox: Inbox,
 }
 
@@ -64,6 +67,16 @@ impl Client {
         self.pid
     }
 
+    /// Whether the session is still at the other end.
+    pub fn is_open(&self) -> bool {
+        poll(&mut [PollFd::new(&self.connection, PollFlags::RDHUP)], Some(&Timespec::default())) == Ok(0)
+    }
+
+    /// A copy of its socket. To shut that down cancels the step that is under way, from any thread.
+    pub fn socket(&self) -> Result<UnixStream> {
+        self.connection.as_fd().try_clone_to_owned().map(Into::into).map_err(Error::cannot("copy a socket"))
+    }
+
     /// The picture that came with the last step's failure, if any did.
     pub fn take_evidence(&mut self) -> Option<crate::Picture> {
         self.events.inbox.reply.picture.take()
@@ -76,15 +89,23 @@ impl Client {
 
     /// Runs one step to its end, and passes on its news as they come.
     pub fn follow(&mut self, request: impl Into<Request>, mut hear: impl FnMut(News) -> Result<()>) -> Result<Reply> {
-        let agent = loop {
-            match &self.events.agent {
-                Some(agent) => break agent.clone(),
+        let (agent, human) = loop {
+            match self.events.agent.clone().zip(self.events.human.clone()) {
+                Some(handles) => break handles,
                 None => self.receive()?,
             }
         };
         self.events.inbox = Inbox::default();
-        let step = agent.create_step(&self.queue.handle(), ());
-        let result = send(&step, request.into()).and_then(|()| {
+        let (step, sent) = match request.into() {
+            Request { verb: Verb::Human(request), .. } => {
+                (crate::wire::human::send(&human, request, &self.queue.handle())?, Ok(()))
+            }
+            request => {
+                let step = agent.create_step(&self.queue.handle(), ());
+                (step.clone(), send(&step, request))
+            }
+        };
+        let result = sent.and_then(|()| {
             loop {
                 self.receive()?;
                 self.events.inbox.news.drain(..).try_for_each(&mut hear)?;
@@ -144,10 +165,11 @@ impl Dispatch<wl_registry::WlRegistry, ()> for Events {
         _: &Connection,
         queue: &QueueHandle<Self>,
     ) {
-        if let wl_registry::Event::Global { name, interface, .. } = event
-            && interface == "agentcomp_agent_v1"
-        {
-            events.agent = Some(registry.bind(name, 1, queue, ()));
+        let wl_registry::Event::Global { name, interface, .. } = event else { return };
+        match &interface[..] {
+            "agentcomp_agent_v1" => events.agent = Some(registry.bind(name, 1, queue, ())),
+            "agentcomp_human_v1" => events.human = Some(registry.bind(name, 1, queue, ())),
+            _ => {}
         }
     }
 }
@@ -166,4 +188,5 @@ impl Dispatch<agentcomp_step_v1::AgentcompStepV1, ()> for Events {
 }
 
 delegate_noop!(Events: ignore AgentcompAgentV1);
+delegate_noop!(Events: ignore AgentcompHumanV1);
 delegate_noop!(Events: ignore wayland_client::protocol::wl_callback::WlCallback);

@@ -6,6 +6,7 @@ mod check;
 mod client;
 mod error;
 mod geometry;
+pub mod human;
 pub mod keys;
 mod reply;
 mod request;

@@ -32,6 +32,9 @@ pub struct Reply {
     /// Whether the human has used the apps since a reply last said so.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub human_acted: bool,
+    /// Whether the human has left notes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub notes_waiting: bool,
     #[serde(skip)]
     pub screen: Option<Screen>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -248,6 +251,11 @@ pub struct Picture {
 }
 
 impl Picture {
+    pub fn bytes(&self) -> crate::Result<Vec<u8>> {
+        let data = self.data.try_clone().map_err(crate::Error::cannot("read the picture"))?;
+        crate::wire::bulk::read(data.into(), u64::MAX)
+    }
+
     pub fn new(data: File, format: Format, size: Size, source: Rect) -> Self {
         Self { data, format, size, source, factor: f64::from(size.width) / f64::from(source.width.max(1)) }
     }

@@ -37,6 +37,7 @@ pub struct Options {
 #[expect(clippy::large_enum_variant, reason = "there is one for each step, and it is moved once")]
 pub enum Verb {
     Act(Action),
+    Human(crate::human::Human),
     /// Nothing but the tree and the picture of the options.
     Look,
     State,

@@ -21,6 +21,8 @@ pub struct Settings {
     /// A folder for a trace, and a file for a video: absolute paths with no links in them.
     pub trace: Option<PathBuf>,
     pub video: Option<PathBuf>,
+    /// The session ends when nobody has used it for this many seconds.
+    pub linger: Option<u32>,
     pub no_sandbox: bool,
     /// Absolute paths, with no links in them.
     pub share: BTreeSet<PathBuf>,

@@ -48,6 +48,11 @@ pub fn with_line_feeds(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// It takes as long wherever they differ.
+pub fn is_same_secret(given: &str, secret: &str) -> bool {
+    given.bytes().zip(secret.bytes()).fold(given.len() ^ secret.len(), |all, (a, b)| all | usize::from(a ^ b)) == 0
+}
+
 /// The length of a text, in words.
 pub fn characters(count: usize) -> String {
     format!("{count} character{}", if count == 1 { "" } else { "s" })

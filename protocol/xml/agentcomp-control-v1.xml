@@ -707,5 +707,87 @@
     <event name="human_acted">
       <description summary="the human has used the apps since a step last said so"/>
     </event>
+
+    <event name="notes_waiting">
+      <description summary="the human has left notes, which agentcomp feedback prints"/>
+    </event>
+  </interface>
+
+  <interface name="agentcomp_human_v1" version="1">
+    <description summary="the human's handle on the session">
+      It is for viewers, and must never be passed on to an agent. Each request
+      makes a step that has started, and that no pause holds. A step that gives
+      input fails unless control has been taken.
+    </description>
+
+    <request name="view">
+      <description summary="wait for what this client has yet to see">
+        Sends text, with JSON: the output's width and height, title, taken,
+        pointer, strip, seconds and bands. If any bands have changed, it also
+        sends a picture that is a stack of them, and bands has each one's top
+        and height.
+      </description>
+      <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
+    </request>
+
+    <request name="glimpse">
+      <description summary="get a PNG">
+        For a region, it also sends text, with the controls and the text in it.
+      </description>
+      <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
+      <arg name="x" type="int"/>
+      <arg name="y" type="int"/>
+      <arg name="width" type="int" summary="0 for all of the output"/>
+      <arg name="height" type="int"/>
+      <arg name="max_size" type="uint" summary="0 for no limit"/>
+    </request>
+
+    <request name="set_control">
+      <description summary="park this session's agents, or hand back">
+        Control stays taken when the client disconnects.
+      </description>
+      <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
+      <arg name="taken" type="uint"/>
+    </request>
+
+    <request name="answer">
+      <description summary="answer a drive that asks to begin"/>
+      <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
+      <arg name="allow" type="uint"/>
+    </request>
+
+    <request name="point">
+      <description summary="move the human's pointer"/>
+      <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
+      <arg name="x" type="int"/>
+      <arg name="y" type="int"/>
+    </request>
+
+    <request name="button">
+      <description summary="press or release a button"/>
+      <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
+      <arg name="button" type="uint" enum="agentcomp_step_v1.button"/>
+      <arg name="down" type="uint"/>
+      <arg name="modifiers" type="string"/>
+    </request>
+
+    <request name="wheel">
+      <description summary="turn the wheel"/>
+      <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
+      <arg name="across" type="int" summary="in notches"/>
+      <arg name="down" type="int"/>
+    </request>
+
+    <request name="key">
+      <description summary="press and release a chord"/>
+      <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
+      <arg name="chord" type="string"/>
+    </request>
+
+    <request name="text">
+      <description summary="type text"/>
+      <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
+      <arg name="text" type="fd"/>
+    </request>
   </interface>
 </protocol>

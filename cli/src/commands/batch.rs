@@ -6,7 +6,7 @@ use agentcomp_protocol::{Error, ErrorKind, Result, action::Action, bail, text::w
 use clap::Parser;
 use serde_json::{Value, json};
 
-use super::{Call, files, report, step::Prepared};
+use super::{Call, computer, files, report, service::parse_action, step::Prepared};
 use crate::arguments::{Line, complaint, discreet, duration};
 
 #[derive(Parser)]
@@ -19,21 +19,42 @@ struct Words {
 }
 
 /// An action, and where the file has it.
-type Entry = (String, Prepared);
+type Entry = (String, Task);
+
+enum Task {
+    Own(Box<Prepared>),
+    Computer(computer::Use),
+}
 
 impl Call {
-    pub fn batch(&self, file: &Path) -> Result<ExitCode> {
+    pub fn batch(&self, file: &Path, max_size: Option<u32>) -> Result<ExitCode> {
         // All of it is checked first, so that a slip near the end does not leave the job half done.
         let entries = parse(&files::read_text(file)?)?;
+        if let Some((place, _)) = entries
+            .iter()
+            .find(|(_, task)| !self.output.json && matches!(task, Task::Computer(action) if action.is_picture()))
+        {
+            bail!(Usage, "{place}: a picture with no file comes as base64, which needs --json; nothing was done");
+        }
         let (total, mut client, mut results) = (entries.len(), self.connect()?, vec![]);
         for (done, (place, step)) in entries.into_iter().enumerate() {
-            let mut step = step.with_timeout(self.timeout);
-            if let Action::DriveBegin(begin) = &mut step.action {
-                begin.tied = begin.pid.is_none();
-            }
-            match step.run(&mut client) {
-                Ok(reply) if self.output.json => results.push(json!(report::Document(&step, &reply))),
-                Ok(reply) => self.output.print(&(), || report::text(&step, &reply))?,
+            let result = match step {
+                Task::Computer(action) => {
+                    action.run(&mut client, max_size, self.timeout).map(|answer| (answer.document(), answer.text))
+                }
+                Task::Own(step) => {
+                    let mut step = step.with_timeout(self.timeout);
+                    if let Action::DriveBegin(begin) = &mut step.action {
+                        begin.tied = begin.pid.is_none();
+                    }
+                    let document =
+                        |reply: &_| if self.output.json { json!(report::Document(&step, reply)) } else { Value::Null };
+                    step.run(&mut client).map(|reply| (document(&reply), report::text(&step, &reply)))
+                }
+            };
+            match result {
+                Ok((document, _)) if self.output.json => results.push(document),
+                Ok((_, text)) => self.output.print(&(), || text)?,
                 Err(Error { kind, message }) => {
                     let error = kind.error(format!("{place} failed, after {done} of {total} actions: {message}"));
                     if !self.output.json {
@@ -54,9 +75,8 @@ impl Call {
 
 fn parse(text: &str) -> Result<Vec<Entry>> {
     let mut entries = vec![];
-    let mut add = |place: String, step: Result<Prepared>| match step.and_then(|step| step.action.check().map(|()| step))
-    {
-        Ok(step) if step.prints_picture() => {
+    let mut add = |place: String, step: Result<Task>| match step {
+        Ok(Task::Own(step)) if step.prints_picture() => {
             bail!(Usage, "{place}: in a batch, a picture needs a file; nothing was done")
         }
         Ok(step) => {
@@ -74,7 +94,7 @@ fn parse(text: &str) -> Result<Vec<Entry>> {
             let step = match line.chars().next() {
                 None | Some('#') => continue,
                 Some('{') => serde_json::from_str(line).map_err(bad_json).and_then(from_json),
-                Some(_) => from_words(line),
+                Some(_) => from_words(line).and_then(own),
             };
             add(format!("line {number}"), step)?;
         }
@@ -86,19 +106,17 @@ fn bad_json(cause: serde_json::Error) -> Error {
     ErrorKind::Usage.error(format!("bad JSON action: {cause}"))
 }
 
-fn from_json(given: Value) -> Result<Prepared> {
-    let action: Action = serde::Deserialize::deserialize(&given).map_err(bad_json)?;
-    // Serde cannot refuse unknown keys beside flattened ones, and a misspelt key must not be ignored.
-    let known = json!(action);
-    if let Some(key) = given.as_object().into_iter().flatten().map(|(key, _)| key).find(|key| known.get(key).is_none())
-    {
-        let keys: Vec<_> = known.as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
-        bail!(Usage, "unknown key {key:?}; this action has {}", keys.join(", "));
+fn own(step: Prepared) -> Result<Task> {
+    step.action.check().map(|()| Task::Own(step.into()))
+}
+
+fn from_json(given: Value) -> Result<Task> {
+    match parse_action(&given) {
+        Ok(action) if !matches!(action, Action::Screenshot(_)) => own(action.into()),
+        _ if computer::is_meant(&given) => computer::Use::parse(given).map(Task::Computer),
+        Ok(_) => bail!(Usage, "a JSON action names no file; write this one as a line, `screenshot FILE`"),
+        Err(error) => Err(error),
     }
-    if matches!(action, Action::Screenshot(_)) {
-        bail!(Usage, "a JSON action names no file; write this one as a line, `screenshot FILE`");
-    }
-    Ok(action.into())
 }
 
 fn from_words(line: &str) -> Result<Prepared> {
@@ -115,7 +133,11 @@ mod tests {
     use super::*;
 
     fn actions(text: &str) -> Vec<Action> {
-        parse(text).unwrap().into_iter().map(|(_, step)| step.action).collect()
+        parse(text)
+            .unwrap()
+            .into_iter()
+            .filter_map(|(_, task)| if let Task::Own(step) = task { Some(step.action) } else { None })
+            .collect()
     }
 
     #[test]

@@ -75,27 +75,39 @@ impl Described {
     }
 }
 
+/// Each running session, as JSON and as a line.
+pub fn survey() -> Result<Vec<(serde_json::Value, String)>> {
+    agentcomp_compositor::reap()?;
+    // All at once, so that frozen sessions cost one wait between them.
+    let ask = |name: String| thread::spawn(move || (Client::connect(&name).and_then(|mut c| describe(&mut c)), name));
+    let asking: Vec<_> = runtime::session_names()?.into_iter().map(ask).collect();
+    let entry = |(answer, name): (Result<Described>, String)| match answer {
+        Ok(session) => Some((json!(session), session.line())),
+        Err(error) if error.kind == ErrorKind::NoSession => None,
+        Err(error) => Some((json!({ "name": name, "error": error }), format!("{name}  {error}"))),
+    };
+    Ok(asking.into_iter().filter_map(|thread| thread.join().ok()).filter_map(entry).collect())
+}
+
+/// As JSON and as a line.
+pub fn tell_of(news: &agentcomp_protocol::News) -> (serde_json::Value, String) {
+    let (kind, detail) = (json!(news.kind), &news.detail);
+    let (document, about) = match news.kind {
+        NewsKind::Picture | NewsKind::Clipboard => (json!({ "event": kind }), String::new()),
+        NewsKind::AppStarted | NewsKind::AppEnded => {
+            (json!({ "event": kind, "app": news.id, "detail": detail }), format!(" {} {}", news.id, quoted(detail)))
+        }
+        _ => {
+            let window = WindowId(news.id);
+            (json!({ "event": kind, "window": window, "title": detail }), format!(" {window} {}", quoted(detail)))
+        }
+    };
+    (document, format!("{}{about}", kind.as_str().unwrap_or_default()))
+}
+
 impl Call {
     pub fn list(&self) -> Result<()> {
-        agentcomp_compositor::reap()?;
-        // All at once, so that frozen sessions cost one wait between them.
-        let ask =
-            |name: String| thread::spawn(move || (Client::connect(&name).and_then(|mut c| describe(&mut c)), name));
-        let asking: Vec<_> = runtime::session_names()?.into_iter().map(ask).collect();
-        let (mut documents, mut lines) = (vec![], vec![]);
-        for (answer, name) in asking.into_iter().filter_map(|thread| thread.join().ok()) {
-            match answer {
-                Ok(session) => {
-                    lines.push(session.line());
-                    documents.push(json!(session));
-                }
-                Err(error) if error.kind == ErrorKind::NoSession => {}
-                Err(error) => {
-                    lines.push(format!("{name}  {error}"));
-                    documents.push(json!({ "name": name, "error": error }));
-                }
-            }
-        }
+        let (documents, lines): (Vec<_>, Vec<_>) = survey()?.into_iter().unzip();
         self.output.print(&json!({ "sessions": documents }), || lines.join("\n"))
     }
 
@@ -110,23 +122,9 @@ impl Call {
     }
 
     pub fn events(&self) -> Result<()> {
-        let print = |news: agentcomp_protocol::News| {
-            let (kind, detail) = (json!(news.kind), &news.detail);
-            let (document, about) = match news.kind {
-                NewsKind::Picture | NewsKind::Clipboard => (json!({ "event": kind }), String::new()),
-                NewsKind::AppStarted | NewsKind::AppEnded => (
-                    json!({ "event": kind, "app": news.id, "detail": detail }),
-                    format!(" {} {}", news.id, quoted(detail)),
-                ),
-                _ => {
-                    let window = WindowId(news.id);
-                    (
-                        json!({ "event": kind, "window": window, "title": detail }),
-                        format!(" {window} {}", quoted(detail)),
-                    )
-                }
-            };
-            self.output.print(&document, || format!("{}{about}", kind.as_str().unwrap_or_default()))
+        let print = |news| {
+            let (document, line) = tell_of(&news);
+            self.output.print(&document, || line)
         };
         self.connect()?.follow(self.request(Verb::Watch), print).map(drop)
     }

@@ -2,6 +2,7 @@
 
 mod batch;
 mod browser;
+mod computer;
 mod config;
 mod copy;
 mod desktop_entry;
@@ -9,13 +10,19 @@ mod doctor;
 mod exec;
 mod expect;
 mod files;
+mod http;
 mod human;
+mod journal;
 mod links;
 mod manage;
+mod mcp;
 mod program;
 mod report;
 mod run;
+mod schema;
+mod service;
 mod settings;
+mod skill;
 mod start;
 mod step;
 mod stores;
@@ -29,6 +36,8 @@ use agentcomp_sandbox::home::Store;
 pub use self::{
     browser::BrowserStep,
     expect::Expectation,
+    http::Serve,
+    mcp::Mcp,
     start::{REAP_COMMAND, SESSION_COMMAND, be_session},
     xvfb_run::{Flags as XvfbFlags, XVFB_RUN, XvfbRun},
 };
@@ -75,7 +84,12 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Command::Quiet { off, toggle } => call.quiet((!toggle).then_some(!off))?,
         Command::Setup { desktop } => call.setup(desktop)?,
         Command::Step(line) => return call.step(*line),
-        Command::Batch { file } => return call.batch(&file),
+        Command::Batch { file, max_size } => return call.batch(&file, max_size),
+        Command::Mcp(flags) => call.mcp(&flags)?,
+        Command::Serve(flags) => call.serve(&flags)?,
+        Command::Skill { install } => call.skill(install)?,
+        Command::Feedback { consume } => call.feedback(consume)?,
+        Command::Audit { limit } => call.audit(limit)?,
     }
     Ok(ExitCode::SUCCESS)
 }

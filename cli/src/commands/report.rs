@@ -12,13 +12,15 @@ use super::step::Prepared;
 
 pub const HUMAN_ACTED: &str = "the human has used the apps since the last reply";
 
+pub const NOTES_WAITING: &str = "the human has left notes; read them with `feedback`";
+
 pub struct Document<'a>(pub &'a Prepared, pub &'a Reply);
 
 impl Serialize for Document<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self(step, reply) = self;
         let mut document = match &step.action {
-            Action::Ui(_) if !reply.human_acted => return reply.tree.serialize(serializer),
+            Action::Ui(_) if !reply.human_acted && !reply.notes_waiting => return reply.tree.serialize(serializer),
             Action::Ui(_) => json!(reply.tree),
             Action::DriveBegin(_) => json!({ "granted": true, "token": reply.text }),
             Action::Screen(_) => json!(reply.screen),
@@ -27,8 +29,10 @@ impl Serialize for Document<'_> {
             Action::Screenshot(_) => json!(reply.picture),
             _ => json!(reply),
         };
-        if reply.human_acted {
-            document["human_acted"] = true.into();
+        for (key, is_set) in [("human_acted", reply.human_acted), ("notes_waiting", reply.notes_waiting)] {
+            if is_set {
+                document[key] = true.into();
+            }
         }
         if let Some(destination) = &step.picture {
             let picture = if reply.picture.is_some() && document.get("screenshot").is_some() {
@@ -70,6 +74,7 @@ pub fn text(step: &Prepared, reply: &Reply) -> String {
         lines.push(line);
     }
     lines.extend(reply.human_acted.then(|| format!("note: {HUMAN_ACTED}")));
+    lines.extend(reply.notes_waiting.then(|| format!("note: {NOTES_WAITING}")));
     match reply.tree.as_ref().map(ToString::to_string) {
         Some(outline) if outline.is_empty() => lines.push("nothing to show".into()),
         outline => lines.extend(outline),

@@ -8,7 +8,7 @@ use std::{
 
 use agentcomp_compositor::{Session, detach};
 use agentcomp_protocol::{
-    Client, Error, ErrorKind, Launch, Result, Settings, Verb,
+    Client, Error, ErrorKind, Launch, Reply, Result, Settings, Verb,
     action::{Action, Browse},
     bail, runtime,
 };
@@ -24,6 +24,18 @@ pub const SESSION_COMMAND: &str = "__session";
 pub const REAP_COMMAND: &str = "__reap";
 
 impl Call {
+    /// Starts the app, and loads the page. A browser that was there already gets a tab, unless it only had to be there.
+    pub fn launch(&self, client: &mut Client, launch: Launch, url: Option<String>, created: bool) -> Result<Reply> {
+        let ensure = launch.unless_running;
+        let mut reply = client.call(self.request(Verb::Launch(launch)))?;
+        let is_new = created || !reply.opened.is_empty();
+        if let Some(url) = url.filter(|_| is_new || !ensure) {
+            let action = if is_new { Browse::Goto { url } } else { Browse::OpenTab { url: Some(url) } };
+            reply.tabs = client.call(self.request(Action::Browse(action).into()))?.tabs;
+        }
+        Ok(reply)
+    }
+
     pub fn start(&self, start: Start, ensure: bool) -> Result<()> {
         runtime::check_name(&self.session, "session")?;
         let config = Config::load()?;
@@ -38,10 +50,7 @@ impl Call {
         if settings.x11 {
             agentcomp_compositor::check_xwayland()?;
         }
-        let created = Client::connect(&self.session).is_err() && {
-            agentcomp_compositor::reap()?;
-            create(&self.session, &settings)?
-        };
+        let created = create_if_missing(&self.session, &settings)?;
         if !created && !self.named && !ensure {
             bail!(
                 Failed,
@@ -50,24 +59,8 @@ impl Call {
             );
         }
         let mut client = self.connect()?;
-        let launch = Verb::Launch(Launch { command, kind, unless_running: ensure, expected: Some(settings) });
-        let started = client.call(self.request(launch)).and_then(|mut reply| {
-            // A browser that was there already gets a tab, unless it only had to be there.
-            let is_new = created || !reply.opened.is_empty();
-            if let Some(url) = url.filter(|_| is_new || !ensure) {
-                reply.tabs = client
-                    .call(
-                        self.request(
-                            Action::Browse(if is_new {
-                                Browse::Goto { url }
-                            } else {
-                                Browse::OpenTab { url: Some(url) }
-                            })
-                            .into(),
-                        ),
-                    )?
-                    .tabs;
-            }
+        let launch = Launch { command, kind, unless_running: ensure, expected: Some(settings) };
+        let started = self.launch(&mut client, launch, url, created).and_then(|reply| {
             // `ensure` leaves a window where the human has put it.
             let has_window =
                 |client: &mut Client| super::manage::describe(client).is_ok_and(|found| found.state.attached);
@@ -93,7 +86,7 @@ impl Call {
 }
 
 /// Ends a session that was made for an app that failed, so that the same command can be run again.
-fn abandon(client: &mut Client, mut error: Error) -> Error {
+pub fn abandon(client: &mut Client, mut error: Error) -> Error {
     let others = client.call(Verb::State).is_ok_and(|state| state.apps.len() > 1);
     // An app that is only slow stays, as its error says.
     if !others
@@ -103,6 +96,11 @@ fn abandon(client: &mut Client, mut error: Error) -> Error {
         error.message += &format!("\nIts documents are kept in {kept}");
     }
     error
+}
+
+/// Tells whether it was missing.
+pub fn create_if_missing(name: &str, settings: &Settings) -> Result<bool> {
+    Ok(Client::connect(name).is_err() && agentcomp_compositor::reap().and_then(|_| create(name, settings))?)
 }
 
 /// Starts a session process, and tells whether it got the name. If not, another has it.

@@ -26,7 +26,7 @@ use crate::{
 /// An action with all that it needs from the user's files.
 pub struct Prepared {
     pub action: Action,
-    options: Options,
+    pub options: Options,
     pub picture: Option<Destination>,
     /// For a picture that comes with a failure.
     diff: Option<Destination>,
@@ -39,6 +39,11 @@ impl From<Action> for Prepared {
 }
 
 impl Prepared {
+    /// For a caller that chooses its next step by what it sees, and stays connected meanwhile.
+    pub fn from_agent(action: Action) -> Self {
+        Self { options: Options::default(), ..action.into() }
+    }
+
     pub fn new(Line { step, afterwards }: Line) -> Result<Self> {
         let Afterwards { settle, ui, changes, screenshot } = afterwards;
         let mut picture = screenshot.map(Destination::new).transpose()?;
@@ -139,6 +144,7 @@ impl Call {
                 if !self.output.json && !io::stdout().is_terminal() =>
             {
                 reply.human_acted.then(|| output::note(&format!("note: {}", report::HUMAN_ACTED)));
+                reply.notes_waiting.then(|| output::note(&format!("note: {}", report::NOTES_WAITING)));
                 output::raw(text.as_bytes())?;
                 output::raw(if step.action == Action::ClipboardGet { b"" } else { b"\n" })?;
             }

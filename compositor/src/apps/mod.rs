@@ -144,6 +144,7 @@ impl Apps {
             let (log, refusals) = (self.log.clone(), self.refusals.clone());
             let notify: Notify = Arc::new(move |line| {
                 log.note(&format!("gate: {line}"));
+                crate::audit::add("app", "gate", &line);
                 if let Ok(mut refusals) = refusals.lock() {
                     refusals.truncate(MAX_REFUSALS);
                     refusals.push_front((Instant::now(), line));

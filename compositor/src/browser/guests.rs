@@ -199,6 +199,11 @@ impl Guests {
                 let session = command["sessionId"].as_str().unwrap_or(root).to_owned();
                 if guest.sessions.contains(&session) && command["id"].as_u64().is_some_and(|id| id < super::FIRST_ID) {
                     command["sessionId"] = session.into();
+                    crate::audit::add(
+                        "agent",
+                        "cdp",
+                        &agentcomp_protocol::text::quoted(command["method"].as_str().unwrap_or_default()),
+                    );
                     pipe.messages.send(&command);
                     has_acted |= !is_held;
                 } else {
@@ -257,12 +262,15 @@ fn would_block(error: &tungstenite::Error) -> bool {
 fn shake_hands(stream: TcpStream, path: &str) -> Option<WebSocket<TcpStream>> {
     stream.set_read_timeout(Some(HANDSHAKE)).and_then(|()| stream.set_nodelay(true)).ok()?;
     let check = |request: &Request, response: Response| {
-        let given = request.uri().path();
-        let differences =
-            given.bytes().zip(path.bytes()).fold(given.len() ^ path.len(), |all, (a, b)| all | usize::from(a ^ b));
         let mut refusal = ErrorResponse::new(None);
         *refusal.status_mut() = StatusCode::FORBIDDEN;
-        if differences == 0 && !request.headers().contains_key("origin") { Ok(response) } else { Err(refusal) }
+        if agentcomp_protocol::text::is_same_secret(request.uri().path(), path)
+            && !request.headers().contains_key("origin")
+        {
+            Ok(response)
+        } else {
+            Err(refusal)
+        }
     };
     let limits = WebSocketConfig::default()
         .max_message_size(Some(BACKLOG))

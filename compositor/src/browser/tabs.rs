@@ -102,6 +102,13 @@ impl Tabs {
             "Page.frameStoppedLoading" if is_main => tab.is_loading = false,
             "Page.frameNavigated" | "Page.navigatedWithinDocument" if is_main => {
                 tab.navigations += 1;
+                if let Some(url) = params["frame"]["url"].as_str().filter(|_| !is_paused) {
+                    crate::audit::add(
+                        "app",
+                        "navigation",
+                        &format!("t{} {}", tab.number, crate::record::shape::without_secrets(url)),
+                    );
+                }
                 tab.unreachable = params["frame"]["unreachableUrl"].as_str().map(Into::into);
             }
             // A frame has its own entries in the history.

@@ -47,6 +47,18 @@ impl Frame {
         super::png::encode(&self.bands, self.width)
     }
 
+    /// The bands that differ from an older frame's, stacked, with each one's top and height.
+    pub fn since(&self, old: Option<&Self>) -> (Self, Vec<(u32, u32)>) {
+        let old = old.filter(|old| old.width == self.width && old.bands.len() == self.bands.len());
+        let changed = || {
+            (0..self.bands.len())
+                .filter(|&index| old.is_none_or(|old| !Arc::ptr_eq(&old.bands[index], &self.bands[index])))
+        };
+        let places =
+            changed().map(|index| ((index * BAND_ROWS) as u32, (self.bands[index].pixels.len() / self.width) as u32));
+        (Self { bands: changed().map(|index| self.bands[index].clone()).collect(), ..*self }, places.collect())
+    }
+
     pub fn blank(&self) -> Self {
         Self { bands: self.bands.iter().map(|band| Band::new(vec![0; band.pixels.len()])).collect(), ..*self }
     }

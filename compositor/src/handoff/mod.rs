@@ -37,6 +37,8 @@ pub struct Handoff {
     posted: (Note, Option<Posted>),
     drive: Option<Drive>,
     pub question: Option<Question>,
+    /// Since when the human has had control from a viewer, which is a pause of this session alone.
+    taken: Option<Time>,
     /// When each step that waits for the human began to.
     pub parked: Vec<Time>,
     pub human: Activity,
@@ -65,6 +67,10 @@ pub struct Question {
     pub answer: Option<bool>,
 }
 
+pub fn is_paused() -> bool {
+    Store::new().is_ok_and(|store| store.read().is_paused())
+}
+
 pub fn token() -> Result<String> {
     let mut bytes = [0; 16];
     rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty())
@@ -84,6 +90,7 @@ impl Handoff {
             posted: Default::default(),
             drive: None,
             question: None,
+            taken: None,
             parked: vec![],
             human: Activity::default(),
         })
@@ -93,6 +100,9 @@ impl Handoff {
     /// go on, so a pause holds them whether or not the session has heard of it.
     pub fn check_latch(&mut self) -> bool {
         self.latch = self.store.as_ref().filter(|_| self.can_be_paused()).map(Store::read).unwrap_or_default();
+        if let Some(since) = self.taken.filter(|_| !self.latch.is_paused()) {
+            self.latch.apply(Event::Pause { host: PathBuf::new() }, since);
+        }
         self.human.set_paused(self.latch.is_paused());
         self.lapse();
         self.latch.is_paused()
@@ -101,6 +111,21 @@ impl Handoff {
     fn can_be_paused(&self) -> bool {
         // To close the window does not end a pause that has begun.
         !self.is_exempt || self.posted.0.host.is_some() || self.latch.is_paused()
+    }
+
+    pub fn is_taken(&self) -> bool {
+        self.taken.is_some()
+    }
+
+    pub fn set_taken(&mut self, taken: bool) {
+        if taken != self.is_taken() {
+            crate::audit::add("human", "control", if taken { "took control" } else { "handed back" });
+            // The time of the control does not count against a drive.
+            self.taken = taken.then(now);
+            self.latch = self.store.as_ref().filter(|_| !self.is_exempt).map(Store::read).unwrap_or_default();
+            self.touch();
+            self.check_latch();
+        }
     }
 
     pub fn latch(&self) -> &Latch {
@@ -126,6 +151,9 @@ impl Handoff {
 
     /// Only the window calls this, with what the human did there.
     pub fn apply(&mut self, event: Event) -> Result<()> {
+        if event == Event::Resume {
+            self.set_taken(false);
+        }
         Store::new()?.apply(event)?;
         self.survey();
         Ok(())

@@ -63,10 +63,16 @@ impl Store {
     pub fn apply(&self, event: Event) -> Result<Latch> {
         let change = || {
             let (_lock, mut latch) = (self.lock()?, self.read());
+            let was_paused = latch.is_paused();
             latch.apply(event, now());
-            self.replace(LATCH, &latch).map(|_| latch)
+            self.replace(LATCH, &latch).map(|_| (was_paused, latch))
         };
-        change().map_err(Error::cannot(format_args!("write the pause latch in {}", self.0.display())))
+        let (was_paused, latch) =
+            change().map_err(Error::cannot(format_args!("write the pause latch in {}", self.0.display())))?;
+        if was_paused != latch.is_paused() {
+            crate::audit::add_for("", "human", "pause", if was_paused { "resumed" } else { "paused" });
+        }
+        Ok(latch)
     }
 
     pub fn post(&self, key: &str, note: &Note) -> io::Result<Posted> {

@@ -26,6 +26,15 @@ pub fn pause(host: &Path) -> Result<()> {
     shown
 }
 
+/// For the viewer, which is its own way to resume and needs no display.
+pub fn pause_from_afar(paused: bool) -> Result<()> {
+    let store = Store::new()?;
+    if store.read().is_paused() != paused {
+        store.apply(if paused { Event::Pause { host: PathBuf::new() } } else { Event::Resume })?;
+    }
+    Ok(())
+}
+
 /// `None` toggles. Returns whether the strip is quiet now.
 pub fn quiet(on: Option<bool>) -> Result<bool> {
     Ok(Store::new()?.apply(on.map_or(Event::ToggleQuiet, Event::Quiet))?.is_quiet(handoff::now()))

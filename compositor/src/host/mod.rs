@@ -14,7 +14,7 @@ mod strip;
 mod window;
 
 pub use self::{
-    commands::{attached_hosts, keep_strip, pause, quiet},
+    commands::{attached_hosts, keep_strip, pause, pause_from_afar, quiet},
     hands::LONGEST_HOLD,
     overlay::{STRIP_COMMAND, be_strip},
     window::Window,

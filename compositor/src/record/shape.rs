@@ -23,7 +23,7 @@ fn chord(text: &str) -> &str {
 }
 
 /// A login, a query and a fragment may each be a secret, and so may all of a `data:` address.
-fn without_secrets(url: &str) -> String {
+pub fn without_secrets(url: &str) -> String {
     let plain = url
         .split(if url.contains("://") && !url.starts_with("data:") { &['?', '#'][..] } else { &['?', '#', ','] })
         .next()
@@ -44,7 +44,7 @@ pub fn title(verb: &Verb) -> Option<String> {
         Verb::Execute { command, .. } => return Some(format!("exec {}", program(command)?)),
         Verb::Attach { .. } => return Some("attach".into()),
         Verb::Detach => return Some("detach".into()),
-        Verb::State | Verb::Logs | Verb::Watch | Verb::Stop => return None,
+        Verb::Human(_) | Verb::State | Verb::Logs | Verb::Watch | Verb::Stop => return None,
     };
     let flag = |name: &str, on: bool| on.then(|| format!("--{name}"));
     let text = |name: &str, text: &Option<String>| text.as_deref().map(|text| format!("--{name} {}", shape(text)));

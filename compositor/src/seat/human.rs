@@ -142,15 +142,20 @@ impl Desktop {
         self.devices.visitor.shelved.extend(held);
     }
 
-    /// Keys that were shelved go down again. A button does not, since that would be another click.
-    pub(crate) fn return_to_agent(&mut self, controller: &ClientId) -> Result<()> {
-        self.end_loan();
-        self.release_human();
+    pub(crate) fn restore_keymap(&mut self) -> Result<()> {
         if self.devices.visitor.layout.take().is_some() {
             self.devices.keyboard.change_repeat_info(NO_REPEAT.0, NO_REPEAT.1);
             self.send_keymap(&self.devices.extras.clone())?;
             self.send_modifiers(SerializedMods::default());
         }
+        Ok(())
+    }
+
+    /// Keys that were shelved go down again. A button does not, since that would be another click.
+    pub(crate) fn return_to_agent(&mut self, controller: &ClientId) -> Result<()> {
+        self.end_loan();
+        self.release_human();
+        self.restore_keymap()?;
         if self.devices.visitor.place.take().is_some() {
             self.follow_pointer();
         }

@@ -19,6 +19,7 @@ mod select;
 mod settle;
 mod tabs;
 mod terminal;
+mod viewer;
 mod wait;
 mod watch;
 mod windows;
@@ -49,6 +50,8 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+pub use viewer::Seen;
 
 pub struct Step {
     context: Rc<Context>,
@@ -96,26 +99,35 @@ impl Step {
     pub async fn run(self, verb: Verb) -> Result<Reply> {
         // The human asks for the state and the window too, and must not use up the agent's news.
         let is_agents = matches!(verb, Verb::Act(_) | Verb::Look);
-        let row = self.is_traced().then(|| Some((shape::title(&verb)?, shape::quotes_text(&verb)))).flatten();
+        let row = shape::title(&verb).map(|title| (title, shape::quotes_text(&verb)));
         let result = self.perform(verb).await;
         if let Some((mut title, is_masked)) = row {
             if title == "look" {
                 title = if self.options.tree.is_some() { "ui" } else { "screenshot" }.into();
             }
-            let (detail, took) = (shape::detail(&result, is_masked.then_some(&title)), Some(self.started.elapsed()));
-            self.record_row(Row {
-                kind: "step",
-                failed: result.is_err(),
-                took,
-                title,
-                detail,
-                diff: self.diff.take(),
-                ..Row::default()
-            })
-            .await;
+            let failure = result
+                .as_ref()
+                .err()
+                .map(|error| format!(": {}", serde_json::json!(error.kind).as_str().unwrap_or_default()));
+            crate::audit::add("agent", "step", &format!("{title}{}", failure.unwrap_or_default()));
+            if self.is_traced() {
+                let (detail, took) =
+                    (shape::detail(&result, is_masked.then_some(&title)), Some(self.started.elapsed()));
+                self.record_row(Row {
+                    kind: "step",
+                    failed: result.is_err(),
+                    took,
+                    title,
+                    detail,
+                    diff: self.diff.take(),
+                    ..Row::default()
+                })
+                .await;
+            }
         }
+        let notes_waiting = is_agents && self.notes.is_set();
         match (result, is_agents && self.handoff.borrow_mut().human.take_news()) {
-            (Ok(reply), human_acted) => Ok(Reply { human_acted, ..reply }),
+            (Ok(reply), human_acted) => Ok(Reply { human_acted, notes_waiting, ..reply }),
             (Err(error), true) => {
                 Err(error.kind.error(format!("{error}\nnote: the human has used the apps since the last reply")))
             }
@@ -127,6 +139,7 @@ impl Step {
         let mut reply = match verb {
             Verb::Launch(launch) => self.launch(launch).await?,
             Verb::Execute { command, pipes } => self.execute(command, pipes).await?,
+            Verb::Human(request) => return self.serve_human(request).await,
             Verb::Watch => self.watch().await?,
             Verb::State => self.state(),
             Verb::Logs => {

@@ -140,6 +140,24 @@ impl Step {
         Ok(Reply { screen: Some(answer.screen), ..Reply::default() })
     }
 
+    /// The whole lines of the terminals that this box touches.
+    pub(super) async fn terminal_text_in(&self, region: Rect) -> Result<Vec<String>> {
+        let mut lines = vec![];
+        for (window, id) in self.terminal_windows(None)? {
+            let screen = self.ask_terminal(id, Question::default()).await?.screen;
+            let place = |row| {
+                terminal::cell_box(0, row, screen.columns).scaled(self.scale()).moved(window.bounds.x, window.bounds.y)
+            };
+            let touched = screen
+                .lines
+                .iter()
+                .enumerate()
+                .filter(|(row, line)| !line.is_empty() && place(*row).intersection(region).is_some());
+            lines.extend(touched.map(|(_, line)| format!("line {}", quoted(line))));
+        }
+        Ok(lines)
+    }
+
     /// The pixel in the middle of a cell.
     fn point_of(&self, window: &Window, column: usize, row: usize) -> (i32, i32) {
         terminal::cell_box(column, row, 1).scaled(self.scale()).moved(window.bounds.x, window.bounds.y).centre()

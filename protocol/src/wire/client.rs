@@ -62,6 +62,7 @@ pub fn send(step: &Step, Request { verb, options }: Request) -> Result<()> {
     }
     match verb {
         Verb::Act(action) => act(step, &action)?,
+        Verb::Human(_) => bail!(Usage, "that is the human's, and has an interface of its own"),
         Verb::Look => step.look(),
         Verb::State => step.get_state(),
         Verb::Logs => step.get_logs(),
@@ -367,6 +368,7 @@ impl Inbox {
             }
             Event::Dialog { kind, message } => reply.dialog = Some(Dialog { kind, message }),
             Event::Parked => self.parked = true,
+            Event::NotesWaiting => reply.notes_waiting = true,
             Event::HumanActed => reply.human_acted = true,
             Event::App { id, command, status, code } => {
                 let status = match known(status)? {

@@ -3,6 +3,7 @@
 pub mod bulk;
 pub(crate) mod client;
 pub mod generated;
+pub mod human;
 pub mod server;
 
 /// Implements `From` both ways between our enums and the generated ones of `$module`.

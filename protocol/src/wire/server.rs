@@ -47,6 +47,11 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// For a step that takes no verb.
+    pub fn started() -> Self {
+        Self { started: true, ..Self::default() }
+    }
+
     /// Takes one message, and returns the request once it is whole. Bad ones are answered here.
     pub fn take(&mut self, step: &Step, message: Message) -> Option<Request> {
         if self.refused || matches!(message, Message::Destroy) {
@@ -381,6 +386,9 @@ fn send(step: &Step, reply: Reply) -> Result<()> {
         step.viewport(viewport.size.width, viewport.size.height, (viewport.scale * SCALE_STEPS).round() as u32)
     });
     reply.dialog.inspect(|dialog| step.dialog(label(&dialog.kind), label(&dialog.message)));
+    if reply.notes_waiting {
+        step.notes_waiting();
+    }
     if reply.human_acted {
         step.human_acted();
     }

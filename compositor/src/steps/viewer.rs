@@ -1,0 +1,172 @@
+//! The human's verbs: watching from a viewer, and taking control there.
+
+use std::time::{Duration, Instant};
+
+use agentcomp_protocol::{
+    Error, Picture, Rect, Reply, Result, Size,
+    action::{Button, Direction, Format, PictureQuery},
+    bail,
+    human::{Human, Strip, View},
+    text::{clipped, with_line_feeds},
+    wire::bulk,
+};
+
+use super::{FOREVER, Step, keyboard::Breaks};
+use crate::{
+    access::{Scope, Sight},
+    capture::Frame,
+    client::events::LEFT_BUTTON,
+    handoff::Mode,
+    seat::Input,
+};
+
+/// An agent's click, drag or chord gets this long to end.
+const GESTURE: Duration = Duration::from_secs(5);
+const MAX_CONTROLS: usize = 60;
+const MAX_NOTCHES: u32 = 100;
+
+/// What a viewer has been sent.
+pub type Seen = (Frame, View);
+
+impl Step {
+    pub(super) async fn serve_human(&self, request: Human) -> Result<Reply> {
+        match request {
+            Human::View => return self.view().await,
+            Human::Glimpse { region, max_size } => return self.glimpse(region, max_size).await,
+            Human::Control { taken } => {
+                self.desktop().release_human();
+                self.handoff.borrow_mut().set_taken(taken);
+            }
+            Human::Answer { allow } => {
+                self.handoff.borrow_mut().question.iter_mut().for_each(|question| question.answer = Some(allow))
+            }
+            input => self.take_input(input).await?,
+        }
+        self.waker.ping();
+        Ok(Reply::default())
+    }
+
+    async fn take_input(&self, input: Human) -> Result<()> {
+        self.holds(Instant::now() + GESTURE, || self.queue.gesture_end().is_none()).await;
+        if !self.handoff.borrow().is_taken() {
+            bail!(Failed, "the agent has the session; take control first");
+        }
+        self.desktop().shelve_held();
+        if !matches!(input, Human::Point { .. }) {
+            self.handoff.borrow_mut().human.pressed();
+            self.desktop().restore_keymap()?;
+        }
+        match input {
+            Human::Point { x, y } => {
+                let mut desktop = self.desktop();
+                let place = desktop.scene.output().point((x, y));
+                desktop.take_human_input(Input::Point(Some(place)));
+            }
+            Human::Button { button, down, modifiers } => {
+                let order = [Button::Left, Button::Right, Button::Middle, Button::Back, Button::Forward];
+                let code = (LEFT_BUTTON..)
+                    .zip(order)
+                    .find(|(_, other)| *other == button)
+                    .map_or(LEFT_BUTTON, |(code, _)| code);
+                if !modifiers.is_empty() {
+                    self.hold_chord(&modifiers.parse()?)?;
+                }
+                self.desktop().take_human_input(Input::Button(code, down));
+                self.desktop().release_held(None);
+            }
+            Human::Wheel { across, down } => {
+                let turns = [(across, Direction::Left, Direction::Right), (down, Direction::Up, Direction::Down)];
+                for (notches, back, on) in turns.into_iter().filter(|turn| turn.0 != 0) {
+                    self.desktop().scroll(if notches < 0 { back } else { on }, notches.unsigned_abs().min(MAX_NOTCHES));
+                }
+            }
+            Human::Key { chord } => self.tap_chord(&chord)?,
+            Human::Text { text } => self.enter(&self.keyboard_app()?, &with_line_feeds(&text), Breaks::Keys).await?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// All but the picture.
+    fn outlook(&self) -> View {
+        let (desktop, handoff) = (self.desktop(), self.handoff.borrow());
+        let (Size { width, height }, notice) = (desktop.scene.output().size(), handoff.notice());
+        let title = desktop
+            .scene
+            .focus()
+            .and_then(|focus| desktop.scene.window(focus.window))
+            .map(|window| window.title())
+            .unwrap_or_default();
+        let mode = |mode| match mode {
+            Mode::Asking => "asking",
+            Mode::HandsOff => "hands_off",
+            Mode::Paused => "paused",
+            Mode::Waiting => "waiting",
+        };
+        let seconds = notice.as_ref().map_or(0, |notice| notice.seconds);
+        let strip = notice.map(|notice| Strip { mode: mode(notice.mode), line: notice.line, who: notice.who });
+        View {
+            width,
+            height,
+            bands: vec![],
+            title,
+            taken: handoff.is_taken(),
+            pointer: desktop.devices.position(),
+            strip,
+            seconds,
+        }
+    }
+
+    /// A viewer asks again when it has drawn, so a slow one skips frames and holds nothing up.
+    async fn view(&self) -> Result<Reply> {
+        self.watch_latch();
+        self.handoff.borrow_mut().check_latch();
+        let old = self.viewers.borrow_mut().remove(&self.controller);
+        let news = || {
+            self.changes();
+            let (frame, view) = (self.desktop().canvas.frame(), self.outlook());
+            let is_known =
+                |(seen, told): &Seen| *seen == frame && *told == View { seconds: told.seconds, ..view.clone() };
+            (!old.as_ref().is_some_and(is_known)).then_some((frame, view))
+        };
+        let Some((frame, view)) = self.until(Instant::now() + FOREVER, news).await else { return Ok(Reply::default()) };
+        let (changed, bands) = frame.since(old.as_ref().map(|old| &old.0));
+        let size = Size { width: view.width, height: bands.iter().map(|band| band.1).sum() };
+        let text = serde_json::to_string(&View { bands, ..view.clone() }).map_err(Error::cannot("write JSON"))?;
+        self.viewers.borrow_mut().insert(self.controller.clone(), (frame, view));
+        let source = Rect::new(0, 0, size.width as i32, size.height as i32);
+        let encode = move || Ok(Picture::new(bulk::write(&changed.png())?.into(), Format::Png, size, source));
+        Ok(Reply {
+            text: Some(text),
+            picture: if size.height > 0 { Some(self.beside(encode).await?) } else { None },
+            ..Reply::default()
+        })
+    }
+
+    async fn glimpse(&self, region: Option<Rect>, max_size: Option<u32>) -> Result<Reply> {
+        // What the agent has seen is its own business.
+        let seen = self.queue.seen.get();
+        let query = PictureQuery { region, max_size, ..PictureQuery::default() };
+        let shot = self.shoot(&query).await?;
+        self.queue.seen.set(seen);
+        let picture = Some(self.beside(move || shot.encode(&query)).await?);
+        let Some(region) = region else { return Ok(Reply { picture, ..Reply::default() }) };
+        let mut lines = self.terminal_text_in(region).await?;
+        if let Ok(snapshot) = self.snapshot(Scope { skip_buried: true, ..Scope::default() }).await {
+            let is_in = |&index: &usize| {
+                let control = &snapshot[index];
+                control.sight == Sight::Shown
+                    && !control.name.is_empty()
+                    && control.visible_part().is_some_and(|part| part.intersection(region).is_some())
+            };
+            lines.extend(
+                snapshot
+                    .all()
+                    .filter(is_in)
+                    .take(MAX_CONTROLS)
+                    .map(|index| self.access.name(&snapshot, index).to_string()),
+            );
+        }
+        Ok(Reply { picture, text: Some(clipped(&lines.join("\n"), 100_000).into()), ..Reply::default() })
+    }
+}
