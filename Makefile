@@ -38,10 +38,10 @@ $(LINTERS)/ready: Makefile | deps
 	$(LINTERS)/bin/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'pytest==8.*'
 	touch $@
 
-# What the tests drive and no distribution packages: Playwright, and an app that is made with ratatui.
+# What the tests drive and no distribution packages: Playwright, an MCP client, schemathesis, and an app that is made with ratatui.
 $(PROGRAMS)/ready: Makefile | deps
 	python3 -m venv $(PROGRAMS)
-	$(PROGRAMS)/bin/pip install --quiet 'playwright==1.66.*'
+	$(PROGRAMS)/bin/pip install --quiet 'playwright==1.66.*' 'mcp==2.4.*' 'schemathesis==4.32.*'
 	cargo install --quiet --locked --debug --root $(PROGRAMS) ttyper@1.6.0
 	touch $@
 

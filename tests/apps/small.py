@@ -1,4 +1,4 @@
-"""One button, which renames itself and its window. With an argument, it is pressed as soon as it is drawn, and then quits."""
+"""One button, which renames itself and its window. With an argument, it presses itself once drawn, and quits."""
 
 import os
 import sys

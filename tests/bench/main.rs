@@ -9,6 +9,7 @@ mod idle;
 mod peers;
 mod pictures;
 mod sandbox;
+mod servers;
 mod table;
 mod terminal;
 mod trees;
@@ -33,6 +34,7 @@ fn main() {
         ("ci", ci::run),
         ("terminal", terminal::run),
         ("browser", browser::run),
+        ("servers", servers::run),
     ];
     groups.into_iter().filter(|(group, _)| wanted(group)).for_each(|(_, run)| run(&mut table));
     for (group, run) in [("trees", trees::run as fn(&mut Table, Toolkit)), ("typing", typing::run)] {

@@ -13,6 +13,13 @@ use agentcomp_tests::{Desk, poll};
 
 use crate::table::{Contestant, Table, race, timed};
 
+/// To the desk's default session.
+pub fn connect(desk: &Desk) -> Client {
+    // SAFETY: no other thread of ours reads the environment.
+    unsafe { std::env::set_var("XDG_RUNTIME_DIR", desk.path("run")) };
+    Client::connect("default").unwrap()
+}
+
 pub fn run(table: &mut Table) {
     let desk = Desk::default();
     let mut random = fastrand::Rng::with_seed(1);
@@ -41,9 +48,7 @@ pub fn run(table: &mut Table) {
         let lines = format!("type '{line}' --settle 0\nkey Return --settle 0\nwait --text {answer}");
         assert!(desk.feed(&["batch", "-"], &lines).stdout.contains(&format!("line \"{answer}\"")));
     };
-    // SAFETY: no other thread of ours reads the environment.
-    unsafe { std::env::set_var("XDG_RUNTIME_DIR", desk.path("run")) };
-    let client = RefCell::new(Client::connect("default").unwrap());
+    let client = RefCell::new(connect(&desk));
     let by_protocol = |line: &str, answer: &str| {
         let options = Options { settle: Some(Duration::ZERO), ..Options::default() };
         client.borrow_mut().call(Request { verb: Action::Type { text: format!("{line}\n") }.into(), options }).unwrap();

@@ -4,11 +4,10 @@ use std::{
     fs,
     io::{BufRead, BufReader, Write},
     net::TcpStream,
-    process::{Child, Stdio},
     time::SystemTime,
 };
 
-use agentcomp_tests::{Desk, fetched, host::Host, processes::Started};
+use agentcomp_tests::{Desk, Playwright, host::Host, processes::Started};
 use serde_json::json;
 
 /// A browser on the form. Returns the site's server and its address.
@@ -27,32 +26,6 @@ fn batch(desk: &Desk, lines: &str) -> String {
     let outcome = desk.feed(&["batch", "-", "--timeout", "30"], lines);
     assert!(outcome.status == 0, "{outcome:?}\n{}", desk.run(&["ui"]).stdout);
     outcome.stdout
-}
-
-struct Playwright(Child);
-
-impl Playwright {
-    fn attach(desk: &Desk) -> Self {
-        let mut command = desk.program(fetched("python"));
-        command.args([&desk.at("apps/driver.py"), desk.ok(&["cdp", "--url"]).trim()]);
-        Self(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap())
-    }
-
-    fn tell(&mut self, line: &str) -> &mut Self {
-        writeln!(self.0.stdin.as_ref().unwrap(), "{line}").unwrap();
-        self
-    }
-
-    fn answer(&mut self) -> String {
-        BufReader::new(self.0.stdout.as_mut().unwrap()).lines().next().expect("Playwright failed").unwrap()
-    }
-}
-
-impl Drop for Playwright {
-    fn drop(&mut self) {
-        // Waiting closes its input, which ends it.
-        let _ = self.0.wait();
-    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod human;
 mod picture;
 mod probe;
 pub mod processes;
+mod servers;
 pub mod wire;
 
 use std::{
@@ -21,6 +22,7 @@ pub use events::Events;
 pub use human::Human;
 pub use picture::Picture;
 pub use probe::{Probe, Toolkit};
+pub use servers::{Playwright, Server};
 
 /// Long enough for a busy machine. Nothing waits this long unless the test is about to fail.
 pub const DEADLINE: Duration = Duration::from_secs(60);

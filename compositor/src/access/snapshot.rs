@@ -46,8 +46,6 @@ pub struct Surface {
     pub modal: bool,
     /// Whether it is our browser's, whose own controls are left out unless they are asked for.
     pub is_browser: bool,
-    /// How much of its width a page takes that is narrower than the window can get.
-    pub page_share: Option<f64>,
 }
 
 impl Stage {

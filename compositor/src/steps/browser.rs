@@ -17,7 +17,7 @@ use super::{PATIENCE, Progress, Step};
 /// The longest side of a picture of a whole page, in pixels. Chromium repeats itself beyond that.
 const LONGEST_PAGE: f64 = 16_384.0;
 /// Chromium's window gets no narrower, in logical pixels.
-pub const NARROWEST_WINDOW: u32 = 500;
+const NARROWEST_WINDOW: u32 = 500;
 
 /// People leave the scheme out, and a server on their own machine has no certificate.
 fn whole_url(url: &str) -> String {

@@ -28,9 +28,6 @@ impl Context {
             .as_ref()
             .filter(|browser| browser.is_plain)
             .and_then(|browser| self.apps.borrow().program(browser.id)?.pid);
-        let narrow = self.browser.borrow().as_ref().and_then(|browser| browser.tabs.viewport);
-        let page_share =
-            narrow.map(|size| (f64::from(size.width) / f64::from(super::browser::NARROWEST_WINDOW)).min(1.0));
         let scene = &self.desktop().scene;
         let focus = scene.focus().map(|placed| placed.window);
         let surface = |placed: &crate::scene::Placed| {
@@ -45,7 +42,6 @@ impl Context {
                 focused: focus == Some(placed.window),
                 parent: scene.parent_of(window).and_then(|parent| parent.id()),
                 modal: window.is_modal(),
-                page_share,
                 is_browser: window
                     .app()
                     .and_then(|app| app.process)

@@ -124,7 +124,8 @@ impl Step {
         let old = self.viewers.borrow_mut().remove(&self.controller);
         let news = || {
             self.changes();
-            let (frame, view) = (self.desktop().canvas.frame(), self.outlook());
+            let view = self.outlook();
+            let frame = self.desktop().canvas.frame();
             let is_known =
                 |(seen, told): &Seen| *seen == frame && *told == View { seconds: told.seconds, ..view.clone() };
             (!old.as_ref().is_some_and(is_known)).then_some((frame, view))

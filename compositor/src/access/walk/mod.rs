@@ -227,14 +227,6 @@ impl<'a> Walk<'a> {
         if !self.spread(parent, index) {
             return;
         }
-        // Chromium gives such a page the whole width.
-        let surface = self.snapshot.surface(parent);
-        if let Some(share) = surface.page_share.filter(|_| {
-            surface.is_browser && self.snapshot[index].role == Role::DocumentWeb && !self.is_in_page(parent)
-        }) {
-            let width = &mut self.snapshot.controls[index].extents.width;
-            *width = (f64::from(*width) * share) as i32;
-        }
         self.snapshot.controls[index].place =
             place::of_child(&self.snapshot.stage, &self.snapshot[parent], &self.snapshot[index]);
         self.snapshot.controls[index].sight = place::sight(&self.snapshot[parent], &self.snapshot[index]);

@@ -1,0 +1,134 @@
+//! What MCP and HTTP add to a step, and the viewer beside wayvnc with noVNC.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    time::{Duration, Instant},
+};
+
+use agentcomp_protocol::action::Action;
+use agentcomp_tests::{Desk, Events, poll, processes::Started};
+use serde_json::json;
+
+use crate::table::{Contestant, Table, median, race};
+
+/// It presses 40 keys, and returns for each the time until the page's canvas has the app's answer.
+const MEASURE: &str = "const times = [], pen = () => document.querySelector('canvas')?.getContext('2d'), turn = () => new Promise(go => setTimeout(go));
+    const pixel = () => pen()?.getImageData(150, 150, 1, 1).data ?? [];
+    while (Math.abs((pixel()[2] ?? 0) - 77) > 8) await turn();
+    for (let count = 0; count < 40; count++) {
+        await new Promise(go => setTimeout(go, 100 + count * 7 % 17));
+        const [old, start] = [pixel().join(), performance.now()];
+        await new Promise(drawn => {
+            for (const way of ['drawImage', 'putImageData']) {
+                pen()[way] = function (...given) { CanvasRenderingContext2D.prototype[way].apply(this, given); if (pixel().join() != old) drawn(); };
+            }
+            PRESS;
+        });
+        times.push(performance.now() - start);
+    }
+    times";
+
+pub fn run(table: &mut Table) {
+    overhead(table);
+    viewer(table);
+}
+
+fn time(work: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    work();
+    start.elapsed()
+}
+
+fn overhead(table: &mut Table) {
+    let desk = Desk::default();
+    desk.ok(&["spawn", "--terminal"]);
+    let (server, mut client, mut mcp) =
+        (desk.serve("0", &[]), crate::terminal::connect(&desk), desk.begin(&["mcp", "-s", "default"]));
+    let mut answers = BufReader::new(mcp.stdout.take().unwrap()).lines();
+    let mut ask = |method: &str, params| {
+        let line = format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        mcp.stdin.as_ref().unwrap().write_all(line.as_bytes()).unwrap();
+        answers.next().unwrap().unwrap()
+    };
+    ask(
+        "initialize",
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}),
+    );
+    let mut stream = TcpStream::connect(format!("127.0.0.1:{}", server.port)).unwrap();
+    let request = format!(
+        "POST /v1/sessions/default/windows HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\n\r\n",
+        server.token
+    );
+    let mut over_http = || {
+        let mut answer = [0; 4096];
+        let length = stream.write_all(request.as_bytes()).and_then(|()| stream.read(&mut answer)).unwrap();
+        assert!(String::from_utf8_lossy(&answer[..length]).contains("bash"));
+    };
+    let contestants: Vec<Contestant> = vec![
+        ("", Box::new(|| time(|| assert_eq!(client.call(Action::Windows).unwrap().windows.len(), 1)))),
+        (
+            "MCP",
+            Box::new(|| {
+                time(|| {
+                    assert!(
+                        ask("tools/call", json!({"name": "more", "arguments": {"action": "windows"}})).contains("bash")
+                    )
+                })
+            }),
+        ),
+        ("HTTP", Box::new(|| time(&mut over_http))),
+    ];
+    let times = race(501, contestants);
+    for (name, time) in &times[1..] {
+        let added = time - times[0].1;
+        table.limit(&format!("what {name} adds to a step"), &format!("{added:.2} ms"), added, 1.0);
+    }
+    mcp.wait().unwrap();
+}
+
+fn viewer(table: &mut Table) {
+    let [desk, peer, browser] = [(); 3].map(|()| Desk::default());
+    let events = Events::new(&desk);
+    desk.script("typist.py", &["--env", "TYPIST_MS=0", "--env", &format!("PROBE_LOG={}", events.path)]);
+    let server = desk.serve("0", &[]);
+
+    let (_sway, _human, variables) = peer.sway((1280, 800), 1);
+    variables.iter().for_each(|(name, value)| peer.set_variable(name, value));
+    let _app = peer.own_app("typist.py", &[("TYPIST_MS", "0")]);
+    let [vnc, web] = [(); 2]
+        .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
+        .map(|free| free.local_addr().unwrap().port().to_string());
+    let _wayvnc = Started::new(peer.program("wayvnc").args(["--max-fps=120", "127.0.0.1", &vnc]));
+    let _websockify = Started::new(peer.program("websockify").args([
+        "--web=/usr/share/novnc",
+        &format!("127.0.0.1:{web}"),
+        &format!("127.0.0.1:{vnc}"),
+    ]));
+    [&vnc, &web]
+        .iter()
+        .for_each(|port| drop(poll("the peer", || TcpStream::connect(format!("127.0.0.1:{port}")).ok())));
+
+    browser.ok(&[
+        "spawn",
+        "--allow-port",
+        &format!("{},{web}", server.port),
+        "--browser",
+        &format!("localhost:{}/#{}", server.port, server.human),
+    ]);
+    let measure = |press: &str| {
+        median(
+            serde_json::from_value(browser.json(&["eval", &MEASURE.replace("PRESS", press)])["value"].take()).unwrap(),
+        )
+    };
+    [&["click", "default"][..], &["click", "Take control"], &["wait", "Hand back"]]
+        .iter()
+        .for_each(|words| drop(browser.ok(words)));
+    let ours =
+        measure("Object.assign(document.querySelector('#keys'), {value: 'k'}).dispatchEvent(new InputEvent('input'))");
+    browser.ok(&["goto", &format!("localhost:{web}/vnc_lite.html")]);
+    let theirs = measure(
+        "for (const kind of ['keydown', 'keyup']) document.querySelector('canvas').dispatchEvent(new KeyboardEvent(kind, {key: 'k', code: 'KeyK'}))",
+    );
+    table.row("the viewer's key to pixel", "ms", ours, &[("wayvnc and noVNC", theirs)], Some(2.0));
+}
