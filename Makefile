@@ -22,7 +22,7 @@ deps:
 
 test: deps lint $(PROGRAMS)/ready
 	cargo build --locked
-	cargo test --locked --no-fail-fast
+	cargo test --locked --no-fail-fast -- --test-threads=$$(($$(nproc) + 1))
 	target/debug/agentcomp run -- cargo test --locked --test recipe
 
 lint: $(LINTERS)/ready

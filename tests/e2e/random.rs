@@ -16,8 +16,10 @@ use wayland_client::{
 };
 use wayland_protocols::{
     wp::{
+        cursor_shape::v1::client::wp_cursor_shape_manager_v1::WpCursorShapeManagerV1,
         fractional_scale::v1::client::wp_fractional_scale_manager_v1::WpFractionalScaleManagerV1,
         primary_selection::zv1::client::zwp_primary_selection_device_manager_v1::ZwpPrimarySelectionDeviceManagerV1,
+        relative_pointer::zv1::client::zwp_relative_pointer_manager_v1::ZwpRelativePointerManagerV1,
         text_input::zv3::client::zwp_text_input_manager_v3::ZwpTextInputManagerV3,
         viewporter::client::wp_viewporter::WpViewporter,
     },
@@ -119,6 +121,8 @@ fn random_requests_from_apps_cause_no_panic_hang_or_growth() {
         wl_data_device_manager::WlDataDeviceManager::interface(),
         ZxdgOutputManagerV1::interface(),
         WpViewporter::interface(),
+        ZwpRelativePointerManagerV1::interface(),
+        WpCursorShapeManagerV1::interface(),
         WpFractionalScaleManagerV1::interface(),
         ZwpTextInputManagerV3::interface(),
         ZwpTextInputManagerV2::interface(),

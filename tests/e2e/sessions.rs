@@ -149,7 +149,7 @@ fn stop_leaves_no_process_socket_or_temporary_file() {
         assert_eq!(desk.json(&["stop"])["kept"], json!(null));
         assert!(session.has_ended() && processes.iter().all(Process::has_ended));
         assert_eq!(files_below(&desk.path("run/agentcomp")), [""; 0]);
-        assert_eq!(files_below(&desk.path("home/.local/state/agentcomp")), [""; 0]);
+        assert_eq!(files_below(&desk.path("home/.local/state/agentcomp")), ["journal/journal.db"]);
     }
 }
 

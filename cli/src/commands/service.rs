@@ -198,6 +198,13 @@ impl Service {
         result
     }
 
+    /// Fails if a session of this name runs that is not this server's kind.
+    pub async fn check_open(&self, name: &str) -> Result<()> {
+        self.with(name, |_| Ok(()))
+            .await
+            .or_else(|error| if error.kind == ErrorKind::NoSession { Ok(()) } else { Err(error) })
+    }
+
     /// Closes what is kept for a session.
     pub fn leave(&self, name: &str) {
         let _ = self.idle.lock().map(|mut idle| idle.remove(name));
@@ -215,8 +222,8 @@ impl Service {
         let given = |text: String| Some(text).filter(|text| !text.trim().is_empty());
         // A path is one in the sandbox. The command line would look for it on the host, and copy it in.
         let line = app.as_deref().or(terminal.as_deref()).and_then(shlex::split).unwrap_or_default();
-        let is_path = app.iter().chain(&terminal).any(|text| text.trim_start().starts_with(['/', '.']))
-            || line.first().is_some_and(|first| first.contains('/'));
+        let is_path = line.first().is_some_and(|first| first.contains('/') || first.ends_with(".desktop"))
+            || app.iter().chain(&terminal).any(|text| text.contains('/') && std::path::Path::new(text).exists());
         let mut wishes = Start {
             app,
             terminal: terminal.map(given),

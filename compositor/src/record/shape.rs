@@ -24,13 +24,16 @@ fn chord(text: &str) -> &str {
 
 /// A login, a query and a fragment may each be a secret, and so may all of a `data:` address.
 pub fn without_secrets(url: &str) -> String {
-    let plain = url
-        .split(if url.contains("://") && !url.starts_with("data:") { &['?', '#'][..] } else { &['?', '#', ','] })
-        .next()
-        .unwrap_or_default();
-    let (scheme, rest) =
-        plain.split_once("://").map_or((String::new(), plain), |(scheme, rest)| (format!("{scheme}://"), rest));
-    quoted(&(scheme + rest.rsplit('@').next().unwrap_or_default()))
+    let (scheme, rest) = url.split_at(
+        url.find("://").filter(|&end| url[..end].chars().all(char::is_alphanumeric)).map_or(0, |end| end + 3),
+    );
+    let (place, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    let host = place.rsplit('@').next().unwrap_or_default();
+    // What follows a colon is a port, or else the script, the data or a part of a password.
+    quoted(&match host.rsplit(']').next().and_then(|end| end.split_once(':')) {
+        Some((start, more)) if more.parse::<u16>().is_err() && url != "about:blank" => format!("{scheme}{start}:…"),
+        _ => format!("{scheme}{host}{}", path.split(['?', '#']).next().unwrap_or_default()),
+    })
 }
 
 /// `None` for what is not worth a row.
@@ -161,6 +164,12 @@ mod tests {
         assert_eq!(["a", "shift+1", "space", "é"].map(chord), ["(a character)"; 4]);
         assert_eq!(["ctrl+s", "Return", "F5", "shift+Tab"].map(chord), ["ctrl+s", "Return", "F5", "shift+Tab"]);
         assert_eq!(without_secrets("https://me:a,b@host/path?key=1"), r#""https://host/path""#);
+        let addresses =
+            ["https://a.test/@b.test", "https://me:pa#ss@host", "javascript:login('x')", "localhost:80/a#b"];
+        assert_eq!(
+            addresses.map(without_secrets),
+            ["https://a.test/@b.test", "https://me:…", "javascript:…", "localhost:80/a"].map(quoted)
+        );
         let message = r#"textbox "Name" has "a \"b\"", not "secret"; see "cut"#;
         assert_eq!(
             without_quotes(message, r#"expect "Name""#),

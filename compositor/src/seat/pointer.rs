@@ -113,7 +113,11 @@ impl Desktop {
         let pointer = self.devices.pointer.clone();
         self.devices.under.clone_from(&under);
         // With this, Xwayland moves and scrolls by one device, and the human's first notch is not lost.
-        if self.devices.visitor.place.is_some() {
+        // The agent's wheel is nudged there instead.
+        let client = under.as_ref().and_then(|under| smithay::reexports::wayland_server::Resource::client(&under.0));
+        if self.devices.visitor.place.is_some()
+            || client.is_some_and(|client| !crate::handlers::Peer::of(&client).is_xwayland())
+        {
             let delta = location - pointer.current_location();
             pointer.relative_motion(
                 self,

@@ -6,7 +6,7 @@ use agentcomp_journal::Journal;
 use agentcomp_protocol::{
     ErrorKind, Result, Verb,
     action::{Action, Browse, PictureQuery, TreeQuery},
-    bail, runtime,
+    bail,
 };
 use axum::{
     Json, Router,
@@ -166,8 +166,8 @@ async fn logs(State(service): Shared, Path(name): Path<String>) -> Outcome {
     Ok(Json(json!({ "text": bounded(&service, service.with(&name, |client| client.call(Verb::Logs))).await?.text })))
 }
 
-async fn feedback(Path(name): Path<String>) -> Outcome {
-    runtime::check_name(&name, "session")?;
+async fn feedback(State(service): Shared, Path(name): Path<String>) -> Outcome {
+    service.check_open(&name).await?;
     let mut notes = vec![];
     for note in beside(move || Journal::open()?.notes(&name, NOTES_AT_ONCE)).await? {
         let mut document = json!(note);
@@ -177,7 +177,8 @@ async fn feedback(Path(name): Path<String>) -> Outcome {
     Ok(Json(json!({ "notes": notes })))
 }
 
-async fn acknowledge(Path(name): Path<String>, body: Bytes) -> Outcome {
+async fn acknowledge(State(service): Shared, Path(name): Path<String>, body: Bytes) -> Outcome {
+    service.check_open(&name).await?;
     let Acknowledged { ids } = parse(&object(&body)?)?;
     Ok(Json(json!({ "waiting": beside(move || Journal::open()?.acknowledge(&name, &ids)).await? })))
 }

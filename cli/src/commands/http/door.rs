@@ -60,6 +60,13 @@ impl Door {
         Ok(Self { agents: token("token")?, human: token("human")?, folder })
     }
 
+    /// Says that this user's server has the port, for as long as the result is kept.
+    pub fn claim(&self, port: u16) -> Result<File> {
+        let claim = File::create(self.folder.join(format!("port-{port}")))
+            .and_then(|file| Ok(file.try_lock().map(|()| file)?));
+        claim.map_err(Error::cannot(format_args!("claim port {port}")))
+    }
+
     /// A browser never sends the part after the #.
     pub fn link(&self, port: u16) -> String {
         format!("http://127.0.0.1:{port}/#{}", self.human)
@@ -93,7 +100,7 @@ pub async fn admit(State(door): State<Arc<Door>>, request: Request, next: Next) 
     let mut response = match door.refusal(&request) {
         Some((status, message)) => (
             status,
-            [(header::WWW_AUTHENTICATE, "Bearer")],
+            [(header::WWW_AUTHENTICATE, "Bearer"), (header::CONNECTION, "close")],
             Json(json!({ "error": { "kind": "denied", "message": message } })),
         )
             .into_response(),

@@ -85,6 +85,7 @@ impl Call {
             };
             let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, flags.port)).await.map_err(taken)?;
             let port = listener.local_addr().map_err(taken)?.port();
+            let _claim = door.claim(port)?;
             let (url, token) = (format!("http://127.0.0.1:{port}/v1"), door.folder.join("token"));
             let viewer = if std::io::stdout().is_terminal() {
                 door.link(port)
@@ -107,8 +108,13 @@ impl Call {
 }
 
 fn show_link(door: &Door, flags: &Serve) -> Result<()> {
-    if std::net::TcpStream::connect((Ipv4Addr::LOCALHOST, flags.port)).is_err() {
-        bail!(Failed, "nothing listens on port {}; start `agentcomp serve` first, or give its --port", flags.port);
+    // Another user's server there would get the token.
+    if door.claim(flags.port).is_ok() {
+        bail!(
+            Failed,
+            "no server of yours is on port {}; start `agentcomp serve` first, or give its --port",
+            flags.port
+        );
     } else if flags.link && !std::io::stdout().is_terminal() {
         bail!(Usage, "the link is the human's, and is shown only on a terminal; run this there, or use --open");
     } else if flags.link {

@@ -28,13 +28,17 @@ pub fn family() -> String {
     format!("mcp-{word}-{:06x}-", crc32fast::hash(folder.as_os_str().as_encoded_bytes()) >> 8)
 }
 
+fn open(name: &str) -> Result<File> {
+    let folder = agentcomp_sandbox::home::state_folder().map_err(agentcomp_compositor::sandbox_error)?.join("mcp");
+    fs::create_dir_all(&folder)
+        .and_then(|()| File::create(folder.join(name)))
+        .map_err(Error::cannot(format_args!("write in {}", folder.display())))
+}
+
 impl Claim {
     pub fn of(name: &str) -> Result<Self> {
         runtime::check_name(name, "session")?;
-        let folder = agentcomp_sandbox::home::state_folder().map_err(agentcomp_compositor::sandbox_error)?.join("mcp");
-        let lock = fs::create_dir_all(&folder)
-            .and_then(|()| File::create(folder.join(name)))
-            .map_err(Error::cannot(format_args!("write in {}", folder.display())))?;
+        let lock = open(name)?;
         if lock.try_lock().is_err() {
             bail!(Failed, "another MCP connection has the session {name:?}; give each its own -s, or none");
         }
@@ -42,10 +46,16 @@ impl Claim {
     }
 
     /// The one session that an earlier connection from this folder has left. Of several, none is guessed at.
-    pub fn choose() -> Result<Self> {
+    pub fn choose(fits: impl Fn(&str) -> bool) -> Result<Self> {
+        // Two that start together would each take the one that they had locked for the only one.
+        let _turn =
+            open("@choosing").and_then(|turn| turn.lock().map(|()| turn).map_err(Error::cannot("choose a session")))?;
         let (family, running) = (family(), runtime::session_names()?);
-        let mut left: Vec<_> =
-            running.iter().filter(|name| name.starts_with(&family)).filter_map(|name| Self::of(name).ok()).collect();
+        let mut left: Vec<_> = running
+            .iter()
+            .filter(|name| name.starts_with(&family) && fits(name))
+            .filter_map(|name| Self::of(name).ok())
+            .collect();
         if left.len() == 1 {
             return Ok(left.remove(0));
         }

@@ -57,6 +57,8 @@ pub struct Mcp {
 struct Server {
     service: Arc<Service>,
     claim: Mutex<Claim>,
+    /// A session does not linger while this is open. No call uses it, so no cancelling closes it.
+    anchor: Mutex<Option<Client>>,
 }
 
 #[derive(Default, Deserialize, PartialEq)]
@@ -71,10 +73,14 @@ enum Observe {
 impl Call {
     pub fn mcp(&self, flags: &Mcp) -> Result<()> {
         let service = Service::new(self, &flags.session, Some(flags.linger))?;
-        let claim = if self.named { Claim::of(&self.session) } else { Claim::choose() }?;
+        let state = |name: &str| Client::connect(name).and_then(|mut client| manage::describe(&mut client));
+        let fits = |name: &str| {
+            state(name).is_ok_and(|found| found.state.settings.confinement() == service.settings.confinement())
+        };
+        let claim = if self.named { Claim::of(&self.session) } else { Claim::choose(fits) }?;
         service::block_on(async {
             let name = claim.name.clone();
-            let server = Server { service, claim: claim.into() };
+            let server = Server { service, claim: claim.into(), anchor: Mutex::default() };
             let _ = server.hold(&name).await;
             let running =
                 server.serve(rmcp::transport::stdio()).await.map_err(Error::cannot("begin MCP on standard input"))?;
@@ -114,9 +120,13 @@ fn changes(client: &mut Client) -> Answer {
 }
 
 impl Server {
-    /// A session does not linger while a connection that has used it is open.
     async fn hold(&self, name: &str) -> Result<()> {
-        self.service.with(name, |client| client.call(Verb::Look).map(drop)).await
+        let mut anchor = self.anchor.lock().await;
+        *anchor = None;
+        let mut glance = agentcomp_protocol::Request::from(Verb::Watch);
+        glance.options.timeout = Some(std::time::Duration::ZERO);
+        *anchor = Some(service::using(Client::connect(name)?, |client| client.call(glance)).await?.0);
+        Ok(())
     }
 
     async fn call(&self, tool: &str, mut arguments: Map<String, Value>) -> Result<Vec<Answer>> {
@@ -135,6 +145,7 @@ impl Server {
             "session" => Answer { text: self.session(&name, &arguments.into()).await?, ..Answer::default() },
             "spawn" => {
                 let mut answer = self.service.spawn(&name, parse(&arguments.into())?).await?;
+                self.hold(&name).await?;
                 answer.add(self.service.with(&name, |client| Ok(changes(client))).await?);
                 answer
             }
