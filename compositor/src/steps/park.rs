@@ -188,6 +188,9 @@ impl Step {
                 || handoff::now().saturating_sub(parked.1) >= LONGEST_PARK
             {
                 let (cause, next) = match self.handoff.borrow().latch().is_paused() {
+                    true if self.handoff.borrow().is_taken() => {
+                        ("has taken control in the viewer", "only they can hand back, so tell them what you need")
+                    }
                     true => (
                         "has paused agents",
                         "only they can resume, on the strip that `agentcomp pause` shows, so tell them what you need",

@@ -6,8 +6,8 @@ const pen = canvas.getContext("2d", { alpha: false });
 
 const MODES = { asking: "AGENT ASKS TO DRIVE", hands_off: "HANDS OFF", paused: "PAUSED - YOURS", waiting: "AGENT WAITING" };
 const HINTS = {
-  watch: "Scroll or + and − to zoom. Drag or use the arrows to pan. The agent does not notice.",
-  control: "The agent is parked, and your mouse and keys go to the app. Ctrl+Alt+Enter hands back.",
+  watch: "Scroll or + and − to zoom. Drag or use the arrows to pan. Only your view changes.",
+  control: "The agent waits, and your mouse and keys go to the app. Ctrl+Alt+Enter hands back.",
   comment: "Drag a rectangle over what you mean, or press Enter for all of it. Escape cancels.",
 };
 const BUTTONS = ["left", "middle", "right", "back", "forward"];
@@ -92,6 +92,7 @@ async function refresh() {
     const [item, { drive }] = [card(session), session];
     const apps = session.apps?.filter((app) => app.state === "running").map((app) => app.command);
     $(".about", item).textContent = session.error?.message ?? joined(session.owner, !session.sandboxed && "unconfined", apps.join(", ") || "no app");
+    item.dataset.turn = session.paused ? "paused" : drive ? "driven" : "";
     const turn = session.paused ? "Paused" : drive ? `${drive.who}: ${drive.line}` : "Nobody is driving";
     $(".turn", item).textContent = $(".turn", item).title = joined(countOfNotes(notes[session.name]), turn);
     if (session.error || item.getBoundingClientRect().top > innerHeight) return;
@@ -117,8 +118,8 @@ function showStrip() {
   if (!strip) return;
   $("#strip").dataset.mode = strip.mode;
   $("#mode").textContent = MODES[strip.mode];
-  $("#who").textContent = strip.who ?? "";
-  $("#line").textContent = strip.line ?? (view?.taken ? "You have control of this session" : "No agent can act or look");
+  $("#who").textContent = view?.taken ? "" : (strip.who ?? "");
+  $("#line").textContent = view?.taken ? "You have control of this session" : (strip.line ?? "No agent can act or look");
   $("#deny").hidden = strip.mode !== "asking";
   $("#press").textContent = view?.taken ? "Hand back" : isHeld ? (strip.line ? "Resume" : "Allow agents") : strip.mode === "asking" ? "Allow" : "Pause";
   $("#press").onclick = (event) => {
