@@ -14,10 +14,12 @@ if [ ! -d pytest_qt-4.5.0 ]; then
 fi
 
 # Each prints the names of the tests that pass, under the wrapper that it is given.
+# shellcheck disable=SC2317 # compare calls it by name.
 qt() {
     (cd pytest_qt-4.5.0 && PYTEST_QT_API=pyqt6 "$@" ../venv/bin/python -m pytest -v tests) 2>&1 | tee "$log" |
         sed -n 's/^\(tests.*\) PASSED .*/\1/p'
 }
+# shellcheck disable=SC2317
 tk() {
     "$@" /usr/bin/python3 -m test -ugui -v test_tk test_ttk_guionly 2>&1 | tee "$log" | sed -n 's/ \.\.\. ok$//p'
 }
