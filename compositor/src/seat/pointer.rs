@@ -112,13 +112,14 @@ impl Desktop {
         let location = self.location().unwrap_or_else(|| self.devices.pointer.current_location());
         let pointer = self.devices.pointer.clone();
         self.devices.under.clone_from(&under);
-        // With this, Xwayland moves and scrolls by one device, and the human's first notch is not lost.
-        // The agent's wheel is nudged there instead.
-        let client = under.as_ref().and_then(|under| smithay::reexports::wayland_server::Resource::client(&under.0));
-        if self.devices.visitor.place.is_some()
-            || client.is_some_and(|client| !crate::handlers::Peer::of(&client).is_xwayland())
-        {
-            let delta = location - pointer.current_location();
+        let (delta, client) =
+            (location - pointer.current_location(), under.as_ref().and_then(|under| under.0.client()));
+        let is_wanted = match client.is_some_and(|client| crate::handlers::Peer::of(&client).is_xwayland()) {
+            // With this, it moves and scrolls by one device, and the human's first notch is not lost. The agent's wheel is nudged instead.
+            true => self.devices.visitor.place.is_some(),
+            false => delta != Point::default(),
+        };
+        if is_wanted {
             pointer.relative_motion(
                 self,
                 under.clone(),
