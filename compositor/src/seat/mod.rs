@@ -23,6 +23,7 @@ use smithay::{
     },
 };
 
+pub use self::pointer::button_code;
 pub use self::{
     human::{Input, Layout},
     keymap::{Extras, Keymap, Press},

@@ -138,14 +138,7 @@ impl Desktop {
         let until = Instant::now() + if is_repeat { TRIPLE_CLICK_TIME } else { DOUBLE_CLICK_TIME };
         self.devices.clicks.push(PastClick { button, position, until });
         // From linux/input-event-codes.h. Mice report back and forward as "side" and "extra".
-        let code = match button {
-            Button::Left => 0x110,
-            Button::Right => 0x111,
-            Button::Middle => 0x112,
-            Button::Back => 0x113,
-            Button::Forward => 0x114,
-        };
-        self.send_button_code(code, down);
+        self.send_button_code(button_code(button), down);
     }
 
     pub(super) fn send_button_code(&mut self, button: u32, down: bool) {
@@ -207,6 +200,17 @@ impl Desktop {
         let pointer = self.devices.pointer.clone();
         pointer.axis(self, frame);
         pointer.frame(self);
+    }
+}
+
+/// As in `linux/input-event-codes.h`.
+pub fn button_code(button: Button) -> u32 {
+    match button {
+        Button::Left => 0x110,
+        Button::Right => 0x111,
+        Button::Middle => 0x112,
+        Button::Back => 0x113,
+        Button::Forward => 0x114,
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use agentcomp_protocol::{
     Error, Picture, Rect, Reply, Result, Size,
-    action::{Button, Direction, Format, PictureQuery},
+    action::{Direction, Format, PictureQuery},
     bail,
     human::{Human, Strip, View},
     text::{clipped, with_line_feeds},
@@ -15,9 +15,8 @@ use super::{FOREVER, Step, keyboard::Breaks};
 use crate::{
     access::{Scope, Sight},
     capture::Frame,
-    client::events::LEFT_BUTTON,
     handoff::Mode,
-    seat::Input,
+    seat::{Input, button_code},
 };
 
 /// An agent's click, drag or chord gets this long to end.
@@ -63,15 +62,10 @@ impl Step {
                 desktop.take_human_input(Input::Point(Some(place)));
             }
             Human::Button { button, down, modifiers } => {
-                let order = [Button::Left, Button::Right, Button::Middle, Button::Back, Button::Forward];
-                let code = (LEFT_BUTTON..)
-                    .zip(order)
-                    .find(|(_, other)| *other == button)
-                    .map_or(LEFT_BUTTON, |(code, _)| code);
                 if !modifiers.is_empty() {
                     self.hold_chord(&modifiers.parse()?)?;
                 }
-                self.desktop().take_human_input(Input::Button(code, down));
+                self.desktop().take_human_input(Input::Button(button_code(button), down));
                 self.desktop().release_held(None);
             }
             Human::Wheel { across, down } => {
