@@ -1,7 +1,9 @@
 # `make demo` and `make test` each install what they need first.
 
 LINTERS := target/linters
+JS_LINTERS := target/linters-js
 PROGRAMS := target/programs
+JS_SOURCE := cli/src/commands/http/viewer/viewer.js
 PYTHON_SOURCE := tests/bench/pyatspi_dump.py docs/examples/conftest.py
 SHELL_SOURCE := .ci/run .ci/install docs/examples/demo.sh tests/apps/network.sh tests/suites.sh
 export PATH := $(PATH):$(HOME)/.cargo/bin
@@ -25,17 +27,24 @@ test: deps lint $(PROGRAMS)/ready
 	cargo test --locked --no-fail-fast -- --test-threads=$$(($$(nproc) + 1))
 	target/debug/agentcomp run -- cargo test --locked --test recipe
 
-lint: $(LINTERS)/ready
+lint: $(LINTERS)/ready $(JS_LINTERS)/ready
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	$(LINTERS)/bin/ruff check --quiet .
 	$(LINTERS)/bin/ruff format --quiet --check .
 	$(LINTERS)/bin/mypy --strict --ignore-missing-imports --cache-dir target/mypy $(PYTHON_SOURCE)
+	NODE_PATH=$(JS_LINTERS)/node_modules $(JS_LINTERS)/node_modules/.bin/eslint --config .eslint.config.cjs $(JS_SOURCE)
+	$(JS_LINTERS)/node_modules/.bin/tsc --allowJs --checkJs --noEmit --strict --target es2022 --moduleDetection force $(JS_SOURCE)
 	shellcheck $(SHELL_SOURCE)
 
 $(LINTERS)/ready: Makefile | deps
 	python3 -m venv $(LINTERS)
 	$(LINTERS)/bin/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'pytest==8.*'
+	touch $@
+
+# ESLint 9 is the last that runs on Node 18, which Debian 12 has.
+$(JS_LINTERS)/ready: Makefile | deps
+	npm install --prefix $(JS_LINTERS) --no-save --no-audit --no-fund --ignore-scripts --loglevel error eslint@9 @eslint/js@9 globals@16 typescript@5
 	touch $@
 
 # What the tests drive and no distribution packages: Playwright, an MCP client, schemathesis, and an app that is made with ratatui.
