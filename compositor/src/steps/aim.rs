@@ -105,7 +105,7 @@ impl Step {
     /// Tries until it works, again whenever something has changed, for as long as it fails for
     /// want of a control that is ready.
     pub(super) async fn when_ready<T>(&self, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
-        let limit = self.deadline(READINESS);
+        let mut limit = None;
         loop {
             let revision = self.tree_revision();
             let error = match attempt().await {
@@ -119,6 +119,8 @@ impl Step {
                 }
                 result => return result,
             };
+            // The first attempt may have scrolled for a long time, and that was no waiting.
+            let limit = *limit.get_or_insert_with(|| self.deadline(READINESS));
             let deadline = limit.min(self.deadline(STILLNESS));
             if Instant::now() >= limit || !self.holds(deadline, || self.tree_revision() != revision).await {
                 return Err(error);
@@ -155,13 +157,16 @@ impl Step {
             points = self.clear_points(&found).await;
         }
         let points = points?;
-        let moved = self.ask(found.control(), [Call::Extents]).await?[0]
-            .extents()
-            .is_some_and(|now| now != found.control().extents);
-        if (moved && found.control().parent.is_some()) || found.snapshot.stage != self.stage() {
+        if self.has_moved(&found).await? || found.snapshot.stage != self.stage() {
             bail!(Covered, "{} keeps moving; `wait --idle`, and try again", self.name_of(&found));
         }
         Ok(Aimed { points, found: Some(found) })
+    }
+
+    /// Whether a control is somewhere else in its window than when it was found.
+    pub(super) async fn has_moved(&self, found: &Found) -> Result<bool> {
+        let now = self.ask(found.control(), [Call::Extents]).await?[0].extents();
+        Ok(found.control().parent.is_some() && now.is_some_and(|now| now != found.control().extents))
     }
 
     fn check_access(&self, found: &Found, intent: Intent) -> Result<()> {

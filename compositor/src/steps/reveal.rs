@@ -1,11 +1,14 @@
 //! Scrolling a control into view.
 
+use std::time::{Duration, Instant};
+
 use agentcomp_protocol::{Rect, Result, action::Direction, bail, target::Narrowing};
 
 use super::{Step, aim::Found};
 use crate::access::{Call, Sight, Snapshot};
 
 const MAX_ROUNDS: usize = 40;
+const LONGEST_GLIDE: Duration = Duration::from_secs(3);
 
 /// The most notches between two looks.
 const MAX_NOTCHES: f64 = 400.0;
@@ -49,7 +52,7 @@ impl Step {
                 break;
             }
             last = Some((direction, distance, notches));
-            found = self.find_again(&found).await?;
+            found = self.find_at_rest(found).await?;
         }
         if found.control().sight != Sight::Shown {
             bail!(
@@ -59,6 +62,19 @@ impl Step {
             );
         }
         Ok(found)
+    }
+
+    /// A list may still glide after the wheel has stopped, and what was measured then would be wrong.
+    async fn find_at_rest(&self, mut found: Found) -> Result<Found> {
+        let limit = Instant::now() + LONGEST_GLIDE;
+        loop {
+            let since = self.changes();
+            found = self.find_again(&found).await?;
+            if Instant::now() >= limit || !self.has_moved(&found).await? {
+                return Ok(found);
+            }
+            self.settle(self.focused_app().as_ref(), since, LONGEST_GLIDE / 5, true).await;
+        }
     }
 
     /// Returns false if there is nowhere in the viewport to do it.
@@ -91,7 +107,7 @@ impl Step {
         let since = self.changes();
         self.ask(found.control(), [Call::ScrollTo]).await?;
         self.browsers_idle().await;
-        self.settle(self.focused_app().as_ref(), since, std::time::Duration::from_millis(150), true).await;
+        self.settle(self.focused_app().as_ref(), since, Duration::from_millis(150), true).await;
         self.find_again(&found).await
     }
 
