@@ -52,6 +52,8 @@ pub struct View {
     pub height: u32,
     /// The reply's picture is a stack of the bands that have changed. These are each one's top and height on the output.
     pub bands: Vec<(u32, u32)>,
+    /// In place of bands, when little has changed.
+    pub patch: Option<Patch>,
     pub title: String,
     pub taken: bool,
     /// The agent's.
@@ -67,4 +69,12 @@ pub struct Strip {
     pub mode: &'static str,
     pub line: Option<String>,
     pub who: Option<String>,
+}
+
+/// New pixels for a box, row by row. A page draws them at once, where it has to wait for a PNG to be decoded.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Patch {
+    pub area: Rect,
+    /// Each has a colour, `0xRRGGBB`, and how many pixels have it.
+    pub runs: Vec<(u32, u32)>,
 }

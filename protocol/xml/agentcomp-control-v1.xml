@@ -723,9 +723,10 @@
     <request name="view">
       <description summary="wait for what this client has yet to see">
         Sends text, with JSON: the output's width and height, title, taken,
-        pointer, strip, seconds and bands. If any bands have changed, it also
-        sends a picture that is a stack of them, and bands has each one's top
-        and height.
+        pointer, strip, seconds, patch and bands. A small change is in patch:
+        its area (x, y, width, height), and its runs, row by row, each with a
+        colour (0xRRGGBB) and a length. For a larger one it also sends a picture
+        that is a stack of bands, and bands has each one's top and height.
       </description>
       <arg name="id" type="new_id" interface="agentcomp_step_v1"/>
     </request>

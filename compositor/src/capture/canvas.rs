@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use agentcomp_protocol::{Rect, WindowId};
+use agentcomp_protocol::{Rect, WindowId, human::Patch};
 
 use super::{
     cores,
@@ -57,6 +57,33 @@ impl Frame {
         let places =
             changed().map(|index| ((index * BAND_ROWS) as u32, (self.bands[index].pixels.len() / self.width) as u32));
         (Self { bands: changed().map(|index| self.bands[index].clone()).collect(), ..*self }, places.collect())
+    }
+
+    /// The box of what differs from an older frame, unless it takes more than `most` runs of one colour.
+    pub fn patch(&self, old: &Self, most: usize) -> Option<Patch> {
+        if old.width != self.width || old.bands.len() != self.bands.len() {
+            return None;
+        }
+        let bands = old.bands.iter().zip(&self.bands).enumerate().filter(|(_, (old, new))| !Arc::ptr_eq(old, new));
+        let rows = bands.flat_map(|(index, (old, new))| {
+            (index * BAND_ROWS..).zip(old.pixels.chunks_exact(self.width).zip(new.pixels.chunks_exact(self.width)))
+        });
+        let changed = rows.filter(|(_, (old, new))| old != new).filter_map(|(y, (old, new))| {
+            let first = old.iter().zip(new).position(|(old, new)| old != new)?;
+            let last = old.iter().zip(new).rposition(|(old, new)| old != new)?;
+            Some(Rect::new(first as i32, y as i32, (last + 1 - first) as i32, 1))
+        });
+        let area = changed.reduce(Rect::union)?;
+        let mut runs = vec![];
+        for y in (area.y..area.y + area.height).map(|y| y as usize) {
+            let row = &self.bands[y / BAND_ROWS].pixels[y % BAND_ROWS * self.width + area.x as usize..]
+                [..area.width as usize];
+            runs.extend(row.chunk_by(|a, b| a == b).map(|run| (run[0] & 0xff_ffff, run.len() as u32)));
+            if runs.len() > most {
+                return None;
+            }
+        }
+        Some(Patch { area, runs })
     }
 
     pub fn blank(&self) -> Self {
@@ -187,6 +214,17 @@ fn update(band: &mut Arc<Band>, whole: Rect, pixels: &[u32], area: Rect) -> Opti
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_patch_has_the_box_that_changed_unless_that_is_intricate() {
+        let old = Frame { bands: vec![Band::new(vec![0; 8 * BAND_ROWS]); 3], width: 8 };
+        let mut new = old.clone();
+        Arc::make_mut(&mut new.bands[0]).pixels[8 * (BAND_ROWS - 1) + 2] = 5;
+        Arc::make_mut(&mut new.bands[1]).pixels[3..5].fill(7);
+        let patch =
+            Patch { area: Rect::new(2, BAND_ROWS as i32 - 1, 3, 2), runs: vec![(5, 1), (0, 2), (0, 1), (7, 2)] };
+        assert_eq!((new.patch(&old, 4), new.patch(&old, 3), new.patch(&new, 4)), (Some(patch), None, None));
+    }
 
     #[test]
     fn stray_rounding_is_no_change_and_a_faint_area_is() {

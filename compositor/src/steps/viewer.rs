@@ -23,6 +23,8 @@ use crate::{
 const GESTURE: Duration = Duration::from_secs(5);
 const MAX_CONTROLS: usize = 60;
 const MAX_NOTCHES: u32 = 100;
+/// A patch with more would take longer to send than a PNG to decode.
+const MAX_RUNS: usize = 2000;
 
 /// What a viewer has been sent.
 pub type Seen = (Frame, View);
@@ -103,6 +105,7 @@ impl Step {
             width,
             height,
             bands: vec![],
+            patch: None,
             title,
             taken: handoff.is_taken(),
             pointer: desktop.devices.position(),
@@ -125,9 +128,12 @@ impl Step {
             (!old.as_ref().is_some_and(is_known)).then_some((frame, view))
         };
         let Some((frame, view)) = self.until(Instant::now() + FOREVER, news).await else { return Ok(Reply::default()) };
-        let (changed, bands) = frame.since(old.as_ref().map(|old| &old.0));
+        let old = old.as_ref().map(|old| &old.0);
+        let patch = old.and_then(|old| frame.patch(old, MAX_RUNS));
+        let (changed, bands) = frame.since(if patch.is_some() { Some(&frame) } else { old });
         let size = Size { width: view.width, height: bands.iter().map(|band| band.1).sum() };
-        let text = serde_json::to_string(&View { bands, ..view.clone() }).map_err(Error::cannot("write JSON"))?;
+        let text =
+            serde_json::to_string(&View { bands, patch, ..view.clone() }).map_err(Error::cannot("write JSON"))?;
         self.viewers.borrow_mut().insert(self.controller.clone(), (frame, view));
         let source = Rect::new(0, 0, size.width as i32, size.height as i32);
         let encode = move || Ok(Picture::new(bulk::write(&changed.png())?.into(), Format::Png, size, source));
