@@ -23,13 +23,13 @@ deps:
 	.ci/install build demo test
 
 test: deps lint $(PROGRAMS)/ready
-	cargo build --locked
-	cargo test --locked --no-fail-fast -- --test-threads=$$(($$(nproc) + 1))
-	target/debug/agentcomp run -- cargo test --locked --test recipe
+	cargo build --locked --all-features
+	cargo test --locked --all-features --no-fail-fast -- --test-threads=$$(($$(nproc) + 1))
+	target/debug/agentcomp run -- cargo test --locked --all-features --test recipe
 
 lint: $(LINTERS)/ready $(JS_LINTERS)/ready
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --all-features -- -D warnings
 	$(LINTERS)/bin/ruff check --quiet .
 	$(LINTERS)/bin/ruff format --quiet --check .
 	$(LINTERS)/bin/mypy --strict --ignore-missing-imports --cache-dir target/mypy $(PYTHON_SOURCE)

@@ -38,6 +38,8 @@ pub struct Context {
     pub handoff: RefCell<Handoff>,
     /// The session's window on the human's desktop.
     pub window: RefCell<Option<host::Window>>,
+    /// In the session that is the human's desktop.
+    pub borrowed: RefCell<Option<crate::borrow::Borrowed>>,
     pub viewers:
         RefCell<std::collections::HashMap<smithay::reexports::wayland_server::backend::ClientId, crate::steps::Seen>>,
     pub notes: agentcomp_journal::Waiting,

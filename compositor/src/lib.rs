@@ -4,6 +4,7 @@
 mod access;
 mod apps;
 mod audit;
+mod borrow;
 mod browser;
 mod capture;
 mod client;
@@ -30,9 +31,10 @@ mod terminal;
 mod x11;
 
 pub use apps::{CHROMIUMS, REGISTRIES, sandbox_error};
+pub use borrow::{HostWindow, Lender, Signal, Survey};
 pub use client::pane::APP_ID;
 pub use desktop::{Desktop, Server};
-pub use handoff::{is_paused, token};
+pub use handoff::{BORROWED, is_borrowed, is_paused, token};
 pub use host::{STRIP_COMMAND, attached_hosts, be_strip, pause, pause_from_afar, quiet};
 pub use record::format_of as video_format;
 pub use run::Finished;

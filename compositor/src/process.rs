@@ -19,7 +19,7 @@ impl Process {
         Self::of(agentcomp_protocol::runtime::process_behind(stream)?.as_raw_pid())
     }
 
-    fn of(pid: i32) -> Option<Self> {
+    pub fn of(pid: i32) -> Option<Self> {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
         // One number for each pid namespace, from ours inwards.
         let inner = |key| {
@@ -54,6 +54,12 @@ impl Process {
     /// Whether its main thread is at work, or waiting for a core or the disk.
     pub fn is_working(self) -> bool {
         is_working(format!("/proc/{0}/task/{0}", self.pid).as_ref())
+    }
+
+    /// How many times its main thread has run out of work.
+    pub fn rests(self) -> Option<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid)).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"))?.trim().parse().ok()
     }
 
     /// Whether it has processes of its own, as a browser does.

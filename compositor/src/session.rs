@@ -3,7 +3,10 @@
 use std::{
     cell::{Cell, RefCell},
     fs, io,
-    os::{fd::AsFd, unix::net::UnixListener},
+    os::{
+        fd::AsFd,
+        unix::net::{SocketAddr, UnixListener},
+    },
     path::Path,
     rc::Rc,
     task::{Poll, Waker},
@@ -18,9 +21,10 @@ use smithay::reexports::wayland_server::Display;
 
 use crate::{
     Desktop,
-    access::Access,
+    access::{self, Access},
     apps::{self, Apps, Site},
     audit,
+    borrow::Lender,
     connections::{Connections, Watchdog},
     context::Context,
     control::Control,
@@ -33,6 +37,9 @@ use crate::{
 };
 
 const DEFAULT_SIZE: Size = Size { width: 1280, height: 800 };
+
+/// In seconds, once no drive is open.
+const DESKTOP_LINGER: u32 = 10;
 
 /// How long apps that have a profile get to quit by themselves.
 const QUITTING: std::time::Duration = std::time::Duration::from_secs(5);
@@ -60,7 +67,23 @@ impl Session {
     /// Takes the name and starts the sandbox. `None` means that a session has this name already.
     ///
     /// Call it on the main thread, before any other thread exists.
-    pub fn start(name: &str, mut settings: Settings, x11: x11::Options) -> Result<Option<Self>> {
+    pub fn start(name: &str, settings: Settings, x11: x11::Options) -> Result<Option<Self>> {
+        runtime::check_own_name(name)?;
+        Self::claim(name, settings, x11)
+    }
+
+    /// The same for the human's desktop, which is on this display.
+    pub fn borrow(display: &Path, lender: std::sync::Arc<dyn Lender>, pause_on_touch: bool) -> Result<Option<Self>> {
+        let settings = Settings { no_sandbox: true, linger: Some(DESKTOP_LINGER), ..Settings::default() };
+        let Some(mut session) = Self::claim(runtime::DESKTOP, settings, Default::default())? else { return Ok(None) };
+        session.admit_apps = None;
+        match session.context.borrow(display, lender, pause_on_touch) {
+            Ok(()) => Ok(Some(session)),
+            Err(error) => session.end().and(Err(error)),
+        }
+    }
+
+    fn claim(name: &str, mut settings: Settings, x11: x11::Options) -> Result<Option<Self>> {
         let size = settings.size.get_or_insert(DEFAULT_SIZE).checked()?;
         let scale = *settings.scale.get_or_insert(1.0);
         if !(1.0..=4.0).contains(&scale) || (scale * 120.0 - (scale * 120.0).round()).abs() > 1e-6 {
@@ -116,6 +139,10 @@ impl Session {
         let events = EventLoop::<()>::try_new().map_err(Error::cannot("start the event loop"))?;
         let handle = events.handle();
         let (waker, wakings) = make_ping().map_err(Error::cannot("start the event loop"))?;
+        let bus = match name {
+            runtime::DESKTOP => access::host_bus(),
+            _ => SocketAddr::from_pathname(runtime::socket_path(folder.0.as_fd(), apps::BUS_SOCKET)),
+        };
         let context = Rc::new(Context {
             name: name.into(),
             x11: RefCell::new(x11_display.map(|display| x11::Server::new(display, options))),
@@ -124,11 +151,11 @@ impl Session {
             settings,
             desktop: Rc::new(RefCell::new(desktop)),
             apps: RefCell::new(apps),
-            access: Access::new(runtime::socket_path(folder.0.as_fd(), apps::BUS_SOCKET), waker.clone()),
+            access: Access::new(bus, waker.clone()),
             queue: Queue::default(),
             terminals: RefCell::default(),
             browser: RefCell::default(),
-
+            borrowed: RefCell::default(),
             window: RefCell::default(),
             viewers: RefCell::default(),
             notes: agentcomp_journal::Waiting::of(name),
@@ -177,11 +204,19 @@ impl Session {
             context.terminals.borrow_mut().retain_mut(Terminal::listen);
             context.hear_human();
             context.hear_browser();
+            context.tend_desktop();
             self.control.borrow_mut().advance();
             if let Poll::Ready(result) = work.as_mut().poll(&mut std::task::Context::from_waker(Waker::noop())) {
                 return Ok(result);
             }
-            let due = [x11_due, context.flush_browser(), context.show_human(), context.record(), context.alarm.take()];
+            let due = [
+                x11_due,
+                context.tend_desktop(),
+                context.flush_browser(),
+                context.show_human(),
+                context.record(),
+                context.alarm.take(),
+            ];
             let mut desktop = context.desktop.borrow_mut();
             desktop.clipboard.serve(&context.events);
             wake_at = due.into_iter().chain([desktop.refresh()]).flatten().min();
@@ -210,6 +245,7 @@ impl Session {
         self.control.borrow_mut().interrupt();
         context.finish_recording();
         context.detach();
+        context.return_desktop();
         context.handoff.borrow_mut().post(Note::default());
         let kept = context.apps.borrow_mut().end().map(|kept| kept.map(|path| path.to_string_lossy().into()));
         drop((context.x11.take(), self.folder));
@@ -220,7 +256,11 @@ impl Session {
 
 /// Returns why the session has to end.
 async fn live(context: &Context) -> String {
-    let is_used = || context.has_users.get() || context.window.borrow().is_some();
+    let is_used = || {
+        context.has_users.get()
+            || context.window.borrow().is_some()
+            || (context.is_desktop() && context.handoff.borrow().has_drive())
+    };
     loop {
         context
             .holds(Instant::now() + FOREVER, || {

@@ -14,7 +14,9 @@ use rustix::{
 use wayland_client::{Connection, Dispatch, EventQueue, QueueHandle, delegate_noop, protocol::wl_registry};
 
 use crate::{
-    Error, ErrorKind, News, Reply, Request, Result, Verb, bail, runtime,
+    Error, ErrorKind, News, Reply, Request, Result, Verb,
+    action::Action,
+    bail, runtime,
     wire::{
         client::{Inbox, send},
         generated::client::{
@@ -34,6 +36,8 @@ pub struct Client {
     events: Events,
     /// Called when a step begins to wait for a pause to end.
     pub on_parking: fn(),
+    /// The token that goes with each step. A drive that begins on this connection sets it.
+    pub drive: Option<String>,
 }
 
 #[derive(Default)]
@@ -59,7 +63,15 @@ impl Client {
         let connection = Connection::from_socket(stream).map_err(Error::cannot("connect to the session"))?;
         let queue = connection.new_event_queue();
         connection.display().get_registry(&queue.handle(), ());
-        Ok(Self { name: name.into(), pid, connection, queue, events: Events::default(), on_parking: || {} })
+        Ok(Self {
+            name: name.into(),
+            pid,
+            connection,
+            queue,
+            events: Events::default(),
+            on_parking: || {},
+            drive: None,
+        })
     }
 
     /// The session process, unless we are in a pid namespace that does not have it.
@@ -96,7 +108,10 @@ impl Client {
             }
         };
         self.events.inbox = Inbox::default();
-        let (step, sent) = match request.into() {
+        let mut request = request.into();
+        request.options.drive = request.options.drive.or(self.drive.clone());
+        let begins_drive = matches!(request.verb, Verb::Act(Action::DriveBegin(_)));
+        let (step, sent) = match request {
             Request { verb: Verb::Human(request), .. } => {
                 (crate::wire::human::send(&human, request, &self.queue.handle())?, Ok(()))
             }
@@ -116,6 +131,9 @@ impl Client {
             }
         });
         step.destroy();
+        if begins_drive && let Ok(reply) = &result {
+            self.drive.clone_from(&reply.text);
+        }
         result
     }
 

@@ -27,6 +27,8 @@ pub struct Options {
     pub settle: Option<Duration>,
     /// Whether the later steps are fixed already, so that a look changes none of them.
     pub scripted: bool,
+    /// The token of the drive that the step is a part of. Only the desktop asks for it.
+    pub drive: Option<String>,
     /// A tree to return once the verb is done.
     pub tree: Option<TreeQuery>,
     /// A picture to return once the verb is done.

@@ -21,6 +21,9 @@ pub const CONTROL_SOCKET: &str = "control";
 
 const SHARES: &str = "shares";
 
+/// The name of the session that is the human's own desktop.
+pub const DESKTOP: &str = "desktop";
+
 const MAX_NAME: usize = 64;
 
 /// `what` is what it names: a session or a profile.
@@ -34,6 +37,17 @@ pub fn check_name(name: &str, what: &str) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// For a session that is to run apps.
+pub fn check_own_name(name: &str) -> Result<()> {
+    if name == DESKTOP {
+        bail!(
+            Usage,
+            "{DESKTOP:?} names the human's own desktop, where no app is started; give the session another name"
+        );
+    }
+    check_name(name, "session")
 }
 
 /// The folder that an XDG variable names. The specification has us ignore a relative one.

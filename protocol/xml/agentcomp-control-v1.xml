@@ -169,6 +169,14 @@
       </description>
     </request>
 
+    <request name="set_drive">
+      <description summary="say which drive the step is a part of">
+        On the session named desktop, a step that looks or acts fails unless it
+        has the token of the open drive. Other sessions ignore it.
+      </description>
+      <arg name="token" type="string"/>
+    </request>
+
     <request name="set_narrowing">
       <description summary="narrow the names in the verb's targets"/>
       <arg name="by_name" type="uint" summary="1: a target is a name even if it looks like a point or a ref"/>

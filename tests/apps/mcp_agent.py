@@ -73,4 +73,5 @@ async def main(app, *flags):
         await call(agent, "click", target="Report")
 
 
-asyncio.run(main(*sys.argv[1:]))
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))

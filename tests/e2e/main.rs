@@ -2,6 +2,7 @@
 
 mod attach;
 mod batches;
+mod borrowed;
 mod browser;
 mod clients;
 mod conformance;

@@ -1,10 +1,10 @@
 //! A real headless compositor as the human's desktop.
 
-use std::{ops::Deref, os::unix::net::UnixStream};
+use std::{ops::Deref, os::unix::net::UnixStream, process::Command};
 
 use serde_json::Value;
 
-use crate::{Desk, Events, Human, Outcome, Picture, Probe, Toolkit, poll, processes::Started};
+use crate::{CONFIG, Desk, Events, Human, Outcome, Picture, Probe, Toolkit, poll, processes::Started};
 
 pub const ORANGE: u32 = 0xff_7a_1a;
 pub const AMBER: u32 = 0xff_b8_24;
@@ -21,6 +21,8 @@ pub struct Host<'a> {
     pub human: Human,
     pub scale: usize,
     pub server: Started,
+    /// The session bus, on a desktop that agents may drive.
+    _bus: Option<Started>,
 }
 
 impl Deref for Host<'_> {
@@ -35,17 +37,27 @@ impl Desk {
     /// Starts sway with one output, and returns it with the human and the variables that lead to it.
     pub fn sway(&self, (width, height): (u32, u32), scale: u32) -> (Started, Human, Vec<(&'static str, String)>) {
         let output = format!("output HEADLESS-1 mode {}x{} scale {scale}", width * scale, height * scale);
+        self.sway_with(self.offline("sway"), &output, (width, height))
+    }
+
+    /// `extent` is the logical size of all the outputs that the config has.
+    pub fn sway_with(
+        &self,
+        mut command: Command,
+        config: &str,
+        extent: (u32, u32),
+    ) -> (Started, Human, Vec<(&'static str, String)>) {
+        command.env("WLR_HEADLESS_OUTPUTS", config.matches("output HEADLESS").count().to_string());
         let config =
-            self.write("work/sway", format!("{output}\ndefault_border none\nxwayland disable\nswaybg_command -\n"));
+            self.write("work/sway", format!("{config}\ndefault_border none\nxwayland disable\nswaybg_command -\n"));
         let (socket, control) = (self.at("run/wayland-1"), self.at("run/sway"));
-        let mut command = self.offline("sway");
         command.args(["-c", &config]).envs([
             ("WLR_BACKENDS", "headless"),
             ("WLR_RENDERER", "pixman"),
             ("SWAYSOCK", &control),
         ]);
         let server = Started::new(command.env_remove("LD_PRELOAD"));
-        let human = Human::new(poll("sway", || UnixStream::connect(&socket).ok()), (width, height));
+        let human = Human::new(poll("sway", || UnixStream::connect(&socket).ok()), extent);
         (server, human, vec![("WAYLAND_DISPLAY", socket), ("SWAYSOCK", control), ("QT_QPA_PLATFORM", "wayland".into())])
     }
 
@@ -78,7 +90,64 @@ impl<'a> Host<'a> {
     pub fn new(desk: &'a Desk, scale: usize) -> Self {
         let (server, human, variables) = desk.sway(SIZE, scale as u32);
         variables.iter().for_each(|(name, value)| desk.set_variable(name, value));
-        Self { desk, human, scale, server }
+        Self { desk, human, scale, server, _bus: None }
+    }
+
+    /// A desktop that agents may drive, with a session bus. It numbers processes as the desk's commands do.
+    pub fn lent(desk: &'a Desk, config: &str, extent: (u32, u32)) -> Self {
+        let mut sway = desk.program("bwrap");
+        sway.args(
+            "--dev-bind / / --unshare-user --uid 1000 --gid 1000 --unshare-net --die-with-parent sway".split(' '),
+        );
+        let (server, human, variables) = desk.sway_with(sway, config, extent);
+        variables.iter().for_each(|(name, value)| desk.set_variable(name, value));
+        let address = format!("--address=unix:path={}", desk.at("run/bus"));
+        let bus = Started::new(desk.program("dbus-daemon").args(["--session", "--nofork", &address]));
+        poll("the session bus", || UnixStream::connect(desk.path("run/bus")).ok());
+        desk.set_variable("AGENTCOMP_SESSION", "desktop");
+        desk.write(CONFIG, "net = \"none\"\ndesktop = true\n");
+        Self { desk, human, scale: 1, server, _bus: Some(bus) }
+    }
+
+    /// Starts one of the scripts in `tests/apps` as the human would, and waits for its window.
+    pub fn open(&self, script: &str, environment: &[(&str, &str)]) -> (Started, Events) {
+        let (events, count) = (Events::new(self), self.windows().len());
+        let mut command = self.program("/usr/bin/python3");
+        command.args(self.at(&format!("apps/{script}")).split(' ')).envs(environment.iter().copied());
+        command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", self.at("run/bus")));
+        command.envs([("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"), ("GSK_RENDERER", "cairo"), ("GTK_USE_PORTAL", "0")]);
+        let app = Started::new(command.env("PROBE_LOG", &events.path));
+        poll("the app's window", || (self.windows().len() > count).then_some(()));
+        (app, events)
+    }
+
+    /// Runs `drive begin` with these words, has the human allow it, and uses its token from then on.
+    pub fn allow(&self, words: &[&str]) {
+        let asking = self.begin(&[&["drive", "begin"], words].concat());
+        self.grant();
+        let outcome = Outcome::from(asking);
+        assert_eq!(outcome.status, 0, "{outcome:?}");
+        self.set_variable("AGENTCOMP_DRIVE", outcome.stdout.trim());
+    }
+
+    /// Presses Allow, and waits for the drive.
+    pub fn grant(&self) {
+        self.strip(BLUE, 62);
+        self.await_hands();
+        self.press_strip(BLUE, 0);
+        self.strip(AMBER, 62);
+    }
+
+    /// Waits until input on the desktop counts as the human's.
+    pub fn await_hands(&self) {
+        let notes =
+            || std::fs::read_dir(self.path("home/.local/state/agentcomp/latch")).into_iter().flatten().flatten();
+        let is_borrowed = || {
+            notes()
+                .flat_map(|note| std::fs::read_to_string(note.path()))
+                .any(|note| note.contains("\"borrowing\":true"))
+        };
+        poll("end of the agent's input", || (!is_borrowed()).then_some(()));
     }
 
     /// A probe in the default session, whose window the human has gone to.
@@ -110,7 +179,11 @@ impl<'a> Host<'a> {
 
     /// A picture of the host's screen, with the human's cursor.
     pub fn grab(&self) -> Picture {
-        assert_eq!(Outcome::of(self.program("grim").args(["-c", "-l", "0", "host.png"])).status, 0);
+        self.grab_output("HEADLESS-1")
+    }
+
+    pub fn grab_output(&self, name: &str) -> Picture {
+        assert_eq!(Outcome::of(self.program("grim").args(["-c", "-l", "0", "-o", name, "host.png"])).status, 0);
         Picture::read(&self.path("work/host.png"))
     }
 
@@ -138,6 +211,7 @@ impl<'a> Host<'a> {
 
     #[track_caller]
     pub fn resume(&self) {
+        self.await_hands();
         self.press_strip(GREEN, 0);
         self.shows("end of the pause", |picture| picture.count(GREEN) == 0);
     }

@@ -86,9 +86,13 @@ impl Started {
         Self(child.unwrap_or_else(|cause| panic!("cannot run {command:?}: {cause}")))
     }
 
+    pub fn process(&self) -> Process {
+        Process::of(&self.0)
+    }
+
     /// The child or the descendant that runs this program.
     pub fn program(&self, name: &str) -> Process {
-        let child = Process::open(self.0.id() as i32).unwrap();
+        let child = self.process();
         child
             .descendants()
             .into_iter()

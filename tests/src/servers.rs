@@ -3,10 +3,12 @@
 use std::{
     fs,
     io::{BufRead, BufReader, Write},
+    net::TcpStream,
     process::{Child, Stdio},
 };
 
 use serde_json::Value;
+use tungstenite::{ClientRequestBuilder, WebSocket};
 
 use crate::{Desk, Outcome, fetched};
 
@@ -54,6 +56,15 @@ impl Server<'_> {
         let (status, answer) = self.ask(&self.token, request, body, &[]);
         assert_eq!(status, 200, "{request} {body}: {answer}");
         answer
+    }
+
+    /// A WebSocket, whose reads have a deadline.
+    pub fn socket(&self, token: &str, path: &str) -> WebSocket<TcpStream> {
+        let address = format!("127.0.0.1:{}", self.port);
+        let stream = TcpStream::connect(&address).unwrap();
+        stream.set_read_timeout(Some(crate::DEADLINE)).unwrap();
+        let request = ClientRequestBuilder::new(format!("ws://{address}{path}").parse().unwrap());
+        tungstenite::client(request.with_header("Authorization", format!("Bearer {token}")), stream).unwrap().0
     }
 
     pub fn process(&self) -> crate::processes::Process {

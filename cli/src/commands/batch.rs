@@ -36,7 +36,7 @@ impl Call {
         {
             bail!(Usage, "{place}: a picture with no file comes as base64, which needs --json; nothing was done");
         }
-        let (total, mut client, mut results) = (entries.len(), self.connect()?, vec![]);
+        let (total, mut client, mut results) = (entries.len(), self.connect_to_act()?, vec![]);
         for (done, (place, step)) in entries.into_iter().enumerate() {
             let result = match step {
                 Task::Computer(action) => {

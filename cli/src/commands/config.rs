@@ -32,6 +32,9 @@ pub struct Config {
     #[serde(deserialize_with = "memory")]
     pub memory: Option<u64>,
     pub pids: Option<u64>,
+    /// Whether agents may ask to drive the human's own desktop. There is no flag for it.
+    pub desktop: bool,
+    pub pause_on_touch: bool,
 }
 
 pub fn path() -> Option<PathBuf> {

@@ -3,7 +3,7 @@
 mod batch;
 mod browser;
 mod computer;
-mod config;
+pub mod config;
 mod copy;
 mod desktop_entry;
 mod doctor;
@@ -106,7 +106,13 @@ impl Call {
         })?;
         client.on_parking =
             || crate::output::note("note: the human has paused agents, and this waits until they resume");
+        client.drive = std::env::var("AGENTCOMP_DRIVE").ok();
         Ok(client)
+    }
+
+    /// For steps. The desktop's session is started by the first.
+    fn connect_to_act(&self) -> Result<Client> {
+        start::reach_desktop(&self.session).and_then(|()| self.connect())
     }
 
     fn request(&self, verb: Verb) -> Request {

@@ -174,6 +174,11 @@ impl Service {
         if let Some(client) = kept {
             return Ok(client);
         }
+        // The human opens it in the config file, and then for each drive.
+        if name == runtime::DESKTOP {
+            return beside(|| start::reach_desktop(runtime::DESKTOP).and_then(|()| Client::connect(runtime::DESKTOP)))
+                .await;
+        }
         let (client, found) = using(Client::connect(name)?, manage::describe).await?;
         // Through another's session, a caller would get all that it has.
         if found?.state.settings.confinement() != self.settings.confinement() {
@@ -190,7 +195,9 @@ impl Service {
         name: &str,
         work: impl FnOnce(&mut Client) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (client, result) = using(self.connect(name).await?, work).await?;
+        let (mut client, result) = using(self.connect(name).await?, work).await?;
+        // The next call may be another agent's.
+        client.drive = None;
         if let Ok(mut idle) = self.idle.lock() {
             let clients = idle.entry(name.into()).or_default();
             clients.extend((clients.len() < MAX_IDLE).then_some(client));
@@ -200,6 +207,9 @@ impl Service {
 
     /// Fails if a session of this name runs that is not this server's kind.
     pub async fn check_open(&self, name: &str) -> Result<()> {
+        if name == runtime::DESKTOP {
+            return Ok(());
+        }
         self.with(name, |_| Ok(()))
             .await
             .or_else(|error| if error.kind == ErrorKind::NoSession { Ok(()) } else { Err(error) })
@@ -215,7 +225,7 @@ impl Service {
         name: &str,
         Spawn { app, terminal, browser: page, columns, rows }: Spawn,
     ) -> Result<Answer> {
-        runtime::check_name(name, "session")?;
+        runtime::check_own_name(name)?;
         if [&app, &terminal, &page].into_iter().flatten().count() > 1 {
             bail!(Usage, "give only one of app, terminal and browser");
         }

@@ -15,7 +15,7 @@ use agentcomp_protocol::{
 use serde_json::json;
 
 use super::{Call, browser, config::Config, program, settings};
-use crate::arguments::Start;
+use crate::{arguments::Start, desktops};
 
 /// The first argument that makes our binary run [`be_session`].
 pub const SESSION_COMMAND: &str = "__session";
@@ -37,7 +37,7 @@ impl Call {
     }
 
     pub fn start(&self, start: Start, ensure: bool) -> Result<()> {
-        runtime::check_name(&self.session, "session")?;
+        runtime::check_own_name(&self.session)?;
         let config = Config::load()?;
         let (kind, words) = program::chosen(&start, config.browser.as_deref())?;
         let (settings, variables) = settings::resolve(&start.session, config)?;
@@ -45,7 +45,7 @@ impl Call {
         let command = program::command(words, variables)?;
 
         if start.session.attach {
-            crate::desktops::display()?;
+            desktops::display()?;
         }
         if settings.x11 {
             agentcomp_compositor::check_xwayland()?;
@@ -98,6 +98,14 @@ pub fn abandon(client: &mut Client, mut error: Error) -> Error {
     error
 }
 
+/// Starts the desktop's session, if that is the one that is named and the human allows it.
+pub fn reach_desktop(name: &str) -> Result<()> {
+    if name == runtime::DESKTOP && Client::connect(name).is_err() {
+        create_if_missing(name, &Settings::default())?;
+    }
+    Ok(())
+}
+
 /// Tells whether it was missing.
 pub fn create_if_missing(name: &str, settings: &Settings) -> Result<bool> {
     Ok(Client::connect(name).is_err() && agentcomp_compositor::reap().and_then(|_| create(name, settings))?)
@@ -115,7 +123,11 @@ pub fn be_session() -> Result<()> {
     let name = arguments.next().unwrap_or_default();
     let settings =
         serde_json::from_str(&arguments.next().unwrap_or_default()).map_err(Error::cannot("read the settings"))?;
-    let session = Session::start(&name, settings, Default::default());
+    let session = match &name[..] {
+        runtime::DESKTOP => desktops::check_allowed()
+            .and_then(|()| Session::borrow(&desktops::display()?, desktops::lender()?, Config::load()?.pause_on_touch)),
+        _ => Session::start(&name, settings, Default::default()),
+    };
     let janitor = session.as_ref().is_ok_and(Option::is_some).then(janitor).and_then(io::Result::ok);
     detach::tell(session.as_ref().map(Option::is_some))?;
     let served = session?.map_or(Ok(()), Session::run);

@@ -50,6 +50,7 @@ impl Prepared {
         let mut diff = None;
         let mut options = Options {
             timeout: None,
+            drive: None,
             // No command chooses its next step by what it has seen.
             scripted: true,
             settle,
@@ -128,7 +129,7 @@ impl Call {
         if step.prints_picture() && (self.output.json || io::stdout().is_terminal()) {
             bail!(Usage, "a picture cannot go to a terminal or into --json; name a file, or redirect the output");
         }
-        let reply = match step.run(&mut self.connect()?) {
+        let reply = match step.run(&mut self.connect_to_act()?) {
             // An answer, and so no error.
             Err(refusal) if refusal.kind == ErrorKind::Denied => {
                 let document = serde_json::json!({ "granted": false, "reason": refusal.message });

@@ -1,6 +1,7 @@
 //! The human's desktop, and asking it over its own IPC where a window goes.
 
 mod hyprland;
+mod loan;
 mod niri;
 mod sway;
 
@@ -13,6 +14,8 @@ use std::{
 
 use agentcomp_protocol::{Result, bail, runtime};
 use clap::ValueEnum;
+
+pub use self::loan::{check_allowed, lender};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -63,9 +66,12 @@ impl Kind {
 }
 
 /// The desktop that the environment names, if its socket is there.
+fn find() -> Option<(Kind, PathBuf)> {
+    Kind::value_variants().iter().find_map(|&kind| Some((kind, kind.socket().filter(|path| path.exists())?)))
+}
+
 pub fn detect() -> Option<(Kind, Box<dyn Desktop>)> {
-    let (kind, socket) =
-        Kind::value_variants().iter().find_map(|&kind| Some((kind, kind.socket().filter(|path| path.exists())?)))?;
+    let (kind, socket) = find()?;
     let desktop: Box<dyn Desktop> = match kind {
         Kind::Sway => Box::new(sway::Sway(socket)),
         Kind::Hyprland => Box::new(hyprland::Hyprland(socket)),

@@ -2,6 +2,7 @@
 
 mod calls;
 mod find;
+mod host;
 mod link;
 mod looks;
 mod outline;
@@ -20,8 +21,7 @@ mod walk;
 use std::{
     cell::{Cell, RefCell},
     io,
-    os::unix::net::UnixStream,
-    path::PathBuf,
+    os::unix::net::{SocketAddr, UnixStream},
     sync::{Arc, Mutex, PoisonError, atomic::Ordering::Relaxed},
     thread,
     time::Instant,
@@ -33,6 +33,7 @@ use calloop::ping::Ping;
 pub use self::{
     calls::{Answer, Call, Coordinates},
     find::{Finder, no_controls},
+    host::host_bus,
     outline::{Outline, flatten, states},
     reach::Blocker,
     snapshot::{Control, Object, Sight, Snapshot, Stage, Surface},
@@ -56,13 +57,14 @@ pub struct Access {
 pub struct Bus(Arc<Shared>);
 
 struct Shared {
-    socket: PathBuf,
+    /// The human's desktop may have no bus.
+    socket: io::Result<SocketAddr>,
     status: service::Status,
     reader: Mutex<Option<Reader>>,
 }
 
 impl Access {
-    pub fn new(socket: PathBuf, waker: Ping) -> Self {
+    pub fn new(socket: io::Result<SocketAddr>, waker: Ping) -> Self {
         let bus = Bus(Arc::new(Shared { socket, status: Default::default(), reader: Mutex::new(None) }));
         Self {
             bus,
@@ -74,11 +76,11 @@ impl Access {
         }
     }
 
-    /// Joins the bus, which apps know by this address.
-    pub fn serve(&self, address: String) -> Result<()> {
+    /// Joins the bus. Apps that ask for it are told the address, if it is our own.
+    pub fn serve(&self, address: Option<String>) -> Result<()> {
         let (Bus(shared), waker) = (self.bus(), self.waker.clone());
-        let socket = UnixStream::connect(&shared.socket).map_err(Error::cannot("connect to the bus"))?;
-        let serve = move || service::serve(socket, &address, &shared.status, &waker);
+        let socket = shared.connect().map_err(Error::cannot("connect to the bus"))?;
+        let serve = move || service::serve(socket, address.as_deref(), &shared.status, &waker);
         thread::Builder::new().spawn(serve).map(drop).map_err(Error::cannot("start a thread"))
     }
 
@@ -100,6 +102,12 @@ impl Access {
     }
 }
 
+impl Shared {
+    fn connect(&self) -> io::Result<UnixStream> {
+        UnixStream::connect_addr(self.socket.as_ref().map_err(|cause| io::Error::other(cause.to_string()))?)
+    }
+}
+
 impl Bus {
     pub fn read(&self, stage: Stage, scope: Scope, deadline: Instant) -> Result<Snapshot> {
         let mut snapshot =
@@ -115,7 +123,7 @@ impl Bus {
     /// A connection that has failed is dropped, and the next call makes another.
     fn with_reader<T>(&self, work: impl FnOnce(&mut Reader) -> io::Result<T>) -> Result<T> {
         let mut slot = self.0.reader.lock().unwrap_or_else(PoisonError::into_inner);
-        let result = slot.take().map_or_else(|| Reader::connect(&self.0.socket), Ok).and_then(|mut reader| {
+        let result = slot.take().map_or_else(|| Reader::new(self.0.connect()?), Ok).and_then(|mut reader| {
             let value = work(&mut reader)?;
             *slot = Some(reader);
             Ok(value)

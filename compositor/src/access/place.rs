@@ -16,13 +16,15 @@ use super::{
 /// How much smaller than its popup a list may be, for the frame and the scroll arrows around it.
 const POPUP_FRAME: (i32, i32) = (24, 48);
 
+const FAR: i32 = 1 << 24;
+
 /// The box of the surface that has this size, and the toolkit's pixels for each logical one.
-fn fit(surface: &Surface, extents: Rect, scale: f64) -> Option<(Rect, f64)> {
+fn fit(surface: &Surface, extents: Rect) -> Option<(Rect, f64)> {
     let is_like = |(shape, density): &(Rect, f64)| {
         let size = extents.scaled(1.0 / density);
         size.width.abs_diff(shape.width) <= 2 && size.height.abs_diff(shape.height) <= 2
     };
-    [1.0, scale, scale.ceil()]
+    [1.0, surface.scale, surface.scale.ceil()]
         .into_iter()
         .flat_map(|density| [(surface.geometry, density), (surface.extent, density)])
         .find(is_like)
@@ -34,13 +36,13 @@ fn tied(stage: &Stage, surface: usize, extents: Rect, (shape, density): (Rect, f
     let (own, there) = (extents.scaled(factor), shape.scaled(stage.scale));
     let offset = (there.x.saturating_sub(own.x), there.y.saturating_sub(own.y));
     let in_popup = stage.surfaces[surface].kind.is_popup();
-    Place { surface, factor, offset, clip: stage.area(surface), scrolls: in_popup, in_popup }
+    Place { surface, factor, offset, clip: stage.area(surface), scrolls: in_popup, in_popup, is_adrift: false }
 }
 
 /// How well an app's top-level control matches a window. Below 2 it is only a guess.
 pub fn likeness(stage: &Stage, surface: usize, top: &Control) -> u32 {
     let window = &stage.surfaces[surface];
-    let (titled, sized) = (top.name == window.title.trim(), fit(window, top.extents, stage.scale).is_some());
+    let (titled, sized) = (top.name == window.title.trim(), fit(window, top.extents).is_some());
     3 * u32::from(titled && !top.name.is_empty())
         + 2 * u32::from(sized)
         + u32::from(top.states.has(State::Active) == window.focused)
@@ -48,13 +50,36 @@ pub fn likeness(stage: &Stage, surface: usize, top: &Control) -> u32 {
 
 pub fn of_window(stage: &Stage, surface: usize, extents: Rect) -> Place {
     let window = &stage.surfaces[surface];
-    // While a window is being resized, its two sizes differ.
-    tied(stage, surface, extents, fit(window, extents, stage.scale).unwrap_or((window.geometry, 1.0)))
+    // While a window is being resized, its two sizes differ. The human's desktop does not tell us of shadows.
+    let shadow = |whole: i32, inner: i32| if stage.is_foreign { inner.saturating_sub(whole).min(0) / 2 } else { 0 };
+    let corner = window
+        .geometry
+        .moved(shadow(extents.width, window.geometry.width), shadow(extents.height, window.geometry.height));
+    tied(stage, surface, extents, fit(window, extents).unwrap_or((corner, 1.0)))
 }
 
 /// The place of a control that is the whole of one of these popups.
 pub fn of_popup(stage: &Stage, mut popups: impl Iterator<Item = usize>, extents: Rect) -> Option<Place> {
-    popups.find_map(|popup| Some(tied(stage, popup, extents, fit(&stage.surfaces[popup], extents, stage.scale)?)))
+    popups.find_map(|popup| Some(tied(stage, popup, extents, fit(&stage.surfaces[popup], extents)?)))
+}
+
+pub fn adrift(usual: Place) -> Place {
+    Place { clip: Rect::new(-FAR, -FAR, 2 * FAR, 2 * FAR), scrolls: true, in_popup: true, is_adrift: true, ..usual }
+}
+
+/// Whether a control is in a popup of its own, where no surface shows that. A page draws its own menus itself.
+fn looks_like_popup(parent: &Control, child: &Control) -> bool {
+    let is_larger = child.extents.height > parent.extents.height;
+    claims_to_show(child)
+        && match (child.toolkit, parent.role, child.role) {
+            (_, Role::ComboBox, Role::List | Role::Menu) => true,
+            (Toolkit::Qt, _, Role::PopupMenu) | (Toolkit::Atk, Role::Menu, _) | (Toolkit::Gtk4, _, Role::Menu) => true,
+            (Toolkit::Gtk4, _, Role::Filler) => {
+                is_larger && !roles::is_viewport(parent.role) && parent.extents.height > 0
+            }
+            (Toolkit::Gecko, _, Role::Menu) => parent.parent.is_none(),
+            _ => false,
+        }
 }
 
 /// What a control leaves for its children.
@@ -75,6 +100,9 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
     if child.bounds().is_none() {
         return usual;
     }
+    if stage.is_foreign && looks_like_popup(parent, child) {
+        return adrift(usual);
+    }
     let bounds = usual.to_pixels(child.extents);
     let window = stage.surfaces[usual.surface].window;
     let mut popups = (usual.surface + 1..stage.surfaces.len())
@@ -82,10 +110,10 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
 
     if child.role == Role::DocumentWeb && child.toolkit == Toolkit::Chromium {
         // Chromium measures its own controls in logical pixels, and pages in real ones.
-        let is_real = parent
-            .bounds()
-            .is_some_and(|outer| f64::from(bounds.width) > f64::from(outer.width) * (1.0 + stage.scale) / 2.0);
-        return if is_real { Place { factor: usual.factor / stage.scale, ..usual } } else { usual };
+        let scale = stage.surfaces[usual.surface].scale;
+        let is_real =
+            parent.bounds().is_some_and(|outer| f64::from(bounds.width) > f64::from(outer.width) * (1.0 + scale) / 2.0);
+        return if is_real { Place { factor: usual.factor / scale, ..usual } } else { usual };
     }
     // Until its first click, LibreOffice leaves the menu bar above its content out of every position.
     let area = stage.surfaces[usual.surface].geometry.scaled(stage.scale);
@@ -160,7 +188,7 @@ pub fn coordinates_within(stage: &Stage, parent: &Control) -> Coordinates {
 impl Control {
     fn is_whole_popup(&self, stage: &Stage) -> bool {
         let surface = &stage.surfaces[self.place.surface];
-        surface.kind.is_popup() && fit(surface, self.extents, stage.scale).is_some()
+        surface.kind.is_popup() && fit(surface, self.extents).is_some()
     }
 }
 

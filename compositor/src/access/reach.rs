@@ -42,6 +42,13 @@ impl Snapshot {
                 .then_some(Blocker::Menu);
         }
         let root = self.root_of(index);
+        let is_open_item =
+            |other: &Control| other.place.is_adrift && other.sight == Sight::Shown && roles::is_interactive(other.aria);
+        if control.place.is_adrift {
+            return None;
+        } else if self.stage.is_foreign && !in_bar && self.descendants(root).any(|other| is_open_item(&self[other])) {
+            return Some(Blocker::Menu);
+        }
         // Such a list is as wide as its field.
         let is_completing = |field: &Control| {
             let has_list = surface.pid.is_some_and(|pid| self.bare_tops.contains(&(pid, field.extents.width)));

@@ -1,6 +1,6 @@
 //! The blocking side of reading: it runs beside the event loop, and everything has a deadline.
 
-use std::{collections::HashMap, io, os::unix::net::UnixStream, path::Path, sync::Arc, time::Instant};
+use std::{collections::HashMap, io, os::unix::net::UnixStream, sync::Arc, time::Instant};
 
 use super::{
     calls::{Answer, Call, Coordinates, ROOT},
@@ -19,8 +19,8 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn connect(socket: &Path) -> io::Result<Self> {
-        Ok(Self { link: Link::to_bus(UnixStream::connect(socket)?)?, known: HashMap::new() })
+    pub fn new(socket: UnixStream) -> io::Result<Self> {
+        Ok(Self { link: Link::to_bus(socket)?, known: HashMap::new() })
     }
 
     /// Makes the calls together, and returns their answers in order.

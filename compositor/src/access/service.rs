@@ -118,9 +118,11 @@ struct Service<'a> {
 }
 
 /// Runs until the bus goes away.
-pub fn serve(socket: UnixStream, address: &str, status: &Status, waker: &Ping) -> io::Result<()> {
+pub fn serve(socket: UnixStream, address: Option<&str>, status: &Status, waker: &Ping) -> io::Result<()> {
     let mut link = Link::to_bus(socket)?;
-    link.call(DAEMON, DAEMON.0, "RequestName", &("org.a11y.Bus", 0u32))?;
+    if address.is_some() {
+        link.call(DAEMON, DAEMON.0, "RequestName", &("org.a11y.Bus", 0u32))?;
+    }
     link.call(DAEMON, DAEMON.0, "AddMatch", &"type='signal',interface='org.a11y.atspi.Event.Object'")?;
     link.call(DAEMON, DAEMON.0, "AddMatch", &format!("type='signal',member='NameOwnerChanged',arg0='{REGISTRY}'"))?;
     let awaited = [(link.call(DAEMON, DAEMON.0, "NameHasOwner", &REGISTRY)?, Awaited::Registry)].into();
@@ -130,9 +132,9 @@ pub fn serve(socket: UnixStream, address: &str, status: &Status, waker: &Ping) -
         let header = message.header();
         let member = header.member().map_or("", |member| member.as_str());
         match header.message_type() {
-            Type::MethodCall => {
-                reply(&message, &header, member, address).iter().for_each(|reply| service.link.send(reply))
-            }
+            Type::MethodCall => reply(&message, &header, member, address.unwrap_or_default())
+                .iter()
+                .for_each(|reply| service.link.send(reply)),
             // The registry has come up, or its list of apps has changed.
             Type::Signal if member == "NameOwnerChanged" || header.path().is_some_and(|path| path.as_str() == ROOT) => {
                 service.list_apps()?

@@ -29,6 +29,8 @@ pub struct Stage {
     pub output: Rect,
     /// Bottom to top.
     pub surfaces: Vec<Surface>,
+    /// Whether it is the human's desktop, which tells us of no popups.
+    pub is_foreign: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -38,6 +40,8 @@ pub struct Surface {
     /// Both boxes are logical.
     pub geometry: Rect,
     pub extent: Rect,
+    /// That of the screen that it is on.
+    pub scale: f64,
     pub title: String,
     /// Its process, as the bus knows it.
     pub pid: Option<i32>,
@@ -86,6 +90,8 @@ pub struct Place {
     /// Whether one of them scrolls.
     pub scrolls: bool,
     pub in_popup: bool,
+    /// Whether that is a popup whose position nobody knows, so that only keys can reach it.
+    pub is_adrift: bool,
 }
 
 impl Place {
@@ -158,7 +164,7 @@ impl Control {
     }
 
     pub fn visible_part(&self) -> Option<Rect> {
-        self.bounds()?.intersection(self.place.clip).filter(|_| self.sight == Sight::Shown)
+        self.bounds()?.intersection(self.place.clip).filter(|_| self.sight == Sight::Shown && !self.place.is_adrift)
     }
 
     /// Toolkits set one of these two, or both.

@@ -24,6 +24,9 @@ pub const REGISTRIES: [&str; 3] =
 impl Context {
     /// Returns once apps can publish their controls: one that starts before that never does.
     pub async fn start_services(self: &Rc<Self>) -> Result<()> {
+        if self.is_desktop() {
+            return Ok(());
+        }
         if self.apps.borrow().bus_socket.is_some() {
             self.spawn_services()?;
         }
@@ -64,6 +67,6 @@ impl Context {
         let listener = self.apps.borrow_mut().bus_socket.take();
         start("dbus-daemon", arguments, "LISTEN_FDS=1".into(), listener.as_ref().map(AsFd::as_fd))?;
         start("at-spi2-registryd", vec![registry.into()], format!("AT_SPI_BUS_ADDRESS={address}"), None)?;
-        self.access.serve(address)
+        self.access.serve(Some(address))
     }
 }

@@ -75,15 +75,30 @@ impl Frame {
         });
         let area = changed.reduce(Rect::union)?;
         let mut runs = vec![];
-        for y in (area.y..area.y + area.height).map(|y| y as usize) {
-            let row = &self.bands[y / BAND_ROWS].pixels[y % BAND_ROWS * self.width + area.x as usize..]
-                [..area.width as usize];
+        for y in area.y..area.bottom() {
+            let row = self.row(y, area);
             runs.extend(row.chunk_by(|a, b| a == b).map(|run| (run[0] & 0xff_ffff, run.len() as u32)));
             if runs.len() > most {
                 return None;
             }
         }
         Some(Patch { area, runs })
+    }
+
+    pub fn is_same_in(&self, other: &Self, area: Rect) -> bool {
+        let bounds = Rect::new(0, 0, self.width as i32, self.height() as i32);
+        let rows = |area: Rect| (area.y..area.bottom()).all(|y| self.row(y, area) == other.row(y, area));
+        (self.width, self.height()) == (other.width, other.height()) && area.intersection(bounds).is_none_or(rows)
+    }
+
+    fn height(&self) -> usize {
+        self.bands.iter().map(|band| band.pixels.len() / self.width).sum()
+    }
+
+    /// The part of a row that is in the columns of `area`.
+    fn row(&self, y: i32, area: Rect) -> &[u32] {
+        let y = y as usize;
+        &self.bands[y / BAND_ROWS].pixels[y % BAND_ROWS * self.width + area.x as usize..][..area.width as usize]
     }
 
     pub fn blank(&self) -> Self {
@@ -116,30 +131,45 @@ impl Canvas {
     /// composed, while they are in the cache, unless that would hold the event loop up for long.
     pub fn compose(&mut self, scene: &Scene, for_png: bool) -> u64 {
         let bounds = scene.output().pixels();
-        let packing = for_png && bounds.width * bounds.height <= 3840 * 2160;
-        if self.bounds == bounds && self.revision == scene.revision() {
+        if scene.foreign.is_some() || (self.bounds == bounds && self.revision == scene.revision()) {
             return self.changes;
         }
         let elements = draw::elements(scene, None);
         let mut damage = draw::damage(&self.elements, &elements).unwrap_or(vec![bounds]);
         if self.bounds != bounds {
-            let blank = |area: Rect| Band::new(vec![0; (area.width * area.height) as usize]);
-            self.bands = band_areas(bounds).map(blank).collect();
+            self.clear(bounds);
             damage = vec![bounds];
         }
-        (self.bounds, self.elements, self.revision) = (bounds, elements, scene.revision());
+        (self.elements, self.revision) = (elements, scene.revision());
+        let layers = draw::layers(&self.elements);
+        self.repaint(scene, &damage, for_png, |area, pixels| draw::paint(&layers, area, pixels))
+    }
 
+    pub fn clear(&mut self, bounds: Rect) {
+        let blank = |area: Rect| Band::new(vec![0; (area.width * area.height) as usize]);
+        (self.bounds, self.bands) = (bounds, band_areas(bounds).map(blank).collect());
+    }
+
+    /// Has `paint` draw what is damaged, a band at a time.
+    pub fn repaint(
+        &mut self,
+        scene: &Scene,
+        damage: &[Rect],
+        for_png: bool,
+        paint: impl Fn(Rect, &mut [u32]) + Sync,
+    ) -> u64 {
+        let bounds = self.bounds;
+        let packing = for_png && bounds.width * bounds.height <= 3840 * 2160;
         let damaged = |(band, whole)| {
             Some((band, whole, damage.iter().filter_map(|rect| rect.intersection(whole)).reduce(Rect::union)?))
         };
         let jobs = self.bands.iter_mut().zip(band_areas(bounds)).filter_map(damaged).collect();
-        let layers = draw::layers(&self.elements);
         let changed = Mutex::new(vec![]);
         cores::share(
             jobs,
             |(scratch, packer): &mut (Vec<u32>, Packer), (band, whole, area): (&mut Arc<Band>, _, Rect)| {
                 scratch.resize((area.width * area.height) as usize, 0);
-                draw::paint(&layers, area, scratch);
+                paint(area, scratch);
                 let difference = update(band, whole, scratch, area);
                 changed.lock().into_iter().for_each(|mut changed| changed.extend(difference));
                 if packing {

@@ -166,9 +166,7 @@ impl Element {
                 &size,
             )
         };
-        let (corner, right, down) = (map(0.0, 0.0), map(1.0, 0.0), map(0.0, 1.0));
-        let row = |corner: f64, right: f64, down: f64| [right - corner, down - corner, corner];
-        Some([row(corner.x, right.x, down.x), row(corner.y, right.y, down.y), [0.0, 0.0, 1.0]])
+        Some(mapping_of(map))
     }
 
     fn damage(&self, state: &RendererSurfaceState, since: CommitCounter) -> Vec<Rect> {
@@ -210,23 +208,66 @@ impl Layer {
             let image = unsafe {
                 Image::from_raw_mut(format, width, height, pool.add(offset).cast_mut().cast(), stride, false)
             };
-            let Ok(mut image) = image else { return };
-            if mapping != [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]] {
-                let _ = image.set_transform(pixman::Transform::new(mapping));
-                let _ = image.set_filter(Filter::Bilinear, &[]);
-                image.set_repeat(Repeat::Pad);
+            if let Ok(image) = image {
+                blend((image, mapping, self.area), operation, target, area, part);
             }
-            let (from, to) =
-                (part.moved(self.area.x.saturating_neg(), self.area.y.saturating_neg()), part.moved(-area.x, -area.y));
-            target.composite32(
-                operation,
-                &image,
-                None,
-                (from.x, from.y),
-                (0, 0),
-                (to.x, to.y),
-                (part.width, part.height),
-            );
         });
+    }
+}
+
+/// Draws a `part` of an image, whose place is `place`, on a target that covers `area`.
+fn blend(
+    (mut image, mapping, place): (Image, Mapping, Rect),
+    operation: Operation,
+    target: &mut Image,
+    area: Rect,
+    part: Rect,
+) {
+    if mapping != [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]] {
+        let _ = image.set_transform(pixman::Transform::new(mapping));
+        let _ = image.set_filter(Filter::Bilinear, &[]);
+        image.set_repeat(Repeat::Pad);
+    }
+    let (from, to) = (part.moved(place.x.saturating_neg(), place.y.saturating_neg()), part.moved(-area.x, -area.y));
+    target.composite32(operation, &image, None, (from.x, from.y), (0, 0), (to.x, to.y), (part.width, part.height));
+}
+
+/// The mapping that agrees with an affine function.
+pub fn mapping_of(map: impl Fn(f64, f64) -> Point<f64, smithay::utils::Buffer>) -> Mapping {
+    let (corner, right, down) = (map(0.0, 0.0), map(1.0, 0.0), map(0.0, 1.0));
+    let row = |corner: f64, right: f64, down: f64| [right - corner, down - corner, corner];
+    [row(corner.x, right.x, down.x), row(corner.y, right.y, down.y), [0.0, 0.0, 1.0]]
+}
+
+/// Pixels that another compositor has given us, and their place on our output.
+pub struct Copied<'a> {
+    pub bytes: &'a [u8],
+    pub format: FormatCode,
+    pub size: (usize, usize),
+    pub mapping: Mapping,
+    pub place: Rect,
+}
+
+impl Copied<'_> {
+    /// Fills `pixels` with what `area`, a part of its place, shows.
+    pub fn paint(&self, area: Rect, pixels: &mut [u32]) {
+        let ((width, height), columns) = (self.size, area.width as usize);
+        // SAFETY: the bytes are a page-aligned mapping of `height` rows in this format, and pixman only reads them.
+        let image = unsafe {
+            Image::from_raw_mut(
+                self.format,
+                width,
+                height,
+                self.bytes.as_ptr().cast_mut().cast(),
+                self.bytes.len() / height.max(1),
+                false,
+            )
+        };
+        let target =
+            Image::from_slice_mut(FormatCode::X8R8G8B8, columns, area.height as usize, pixels, columns * 4, false);
+        if let (Ok(image), Ok(mut target)) = (image, target) {
+            blend((image, self.mapping, self.place), Operation::Src, &mut target, area, area);
+        }
+        pixels.iter_mut().for_each(|pixel| *pixel &= 0x00ff_ffff);
     }
 }

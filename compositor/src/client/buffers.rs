@@ -49,23 +49,29 @@ impl<Note> Buffers<Note> {
     }
 }
 
+/// A buffer of `stride` bytes a row, and its memory. The flag is cleared whenever the display releases it.
+pub fn allocate(
+    link: &Link,
+    (width, height): (i32, i32),
+    stride: i32,
+    format: Format,
+    busy: Arc<AtomicBool>,
+) -> Result<(MmapMut, WlBuffer)> {
+    let (file, bytes) = (File::from(bulk::write(&[])?), stride.saturating_mul(height));
+    file.set_len(bytes as u64).map_err(Error::cannot("make a buffer for the display"))?;
+    // SAFETY: only the display has this file too, and it writes only between our asking and its answer.
+    let memory = unsafe { MmapMut::map_mut(&file) }.map_err(Error::cannot("map a buffer for the display"))?;
+    let pool = link.shm.create_pool(file.as_fd(), bytes, &link.handle, ());
+    let buffer = pool.create_buffer(0, width, height, stride, format, &link.handle, busy);
+    pool.destroy();
+    Ok((memory, buffer))
+}
+
 impl<Note> Slot<Note> {
     fn new(link: &Link, bounds: Rect) -> Result<Self> {
-        let (file, bytes) = (File::from(bulk::write(&[])?), bounds.width * bounds.height * 4);
-        file.set_len(bytes as u64).map_err(Error::cannot("make the window's buffer"))?;
-        // SAFETY: only the display has this file too, and it only reads.
-        let memory = unsafe { MmapMut::map_mut(&file) }.map_err(Error::cannot("map the window's buffer"))?;
-        let (pool, busy) = (link.shm.create_pool(file.as_fd(), bytes, &link.handle, ()), Arc::<AtomicBool>::default());
-        let buffer = pool.create_buffer(
-            0,
-            bounds.width,
-            bounds.height,
-            bounds.width * 4,
-            Format::Xrgb8888,
-            &link.handle,
-            busy.clone(),
-        );
-        pool.destroy();
+        let busy = Arc::<AtomicBool>::default();
+        let (memory, buffer) =
+            allocate(link, (bounds.width, bounds.height), bounds.width * 4, Format::Xrgb8888, busy.clone())?;
         Ok(Self { memory, buffer, busy, note: None })
     }
 

@@ -10,15 +10,17 @@ use std::{
     thread,
 };
 
+use agentcomp_protocol::Rect;
 use smithay::{
     backend::input::{Axis, AxisSource},
     input::{
         keyboard::{SerializedMods, xkb},
         pointer::AxisFrame,
     },
+    utils::Transform,
 };
 use wayland_client::{
-    Connection, Dispatch, Proxy, QueueHandle, WEnum, delegate_noop, event_created_child,
+    Connection, Dispatch, Proxy, QueueHandle, WEnum, event_created_child,
     protocol::{
         wl_buffer, wl_callback, wl_compositor, wl_data_device, wl_data_device_manager, wl_data_offer, wl_data_source,
         wl_keyboard, wl_output, wl_pointer, wl_region, wl_registry, wl_seat, wl_shm, wl_shm_pool, wl_subcompositor,
@@ -60,7 +62,9 @@ pub enum Event {
 #[derive(Default)]
 pub struct Heard {
     pub events: Vec<Event>,
+    /// How many syncs have been answered, and asked for.
     pub syncs: u32,
+    syncs_asked: u32,
     /// The name, the interface and the version of each.
     globals: Vec<(u32, String, u32)>,
     pub outputs: Vec<Output>,
@@ -82,6 +86,9 @@ pub struct Output {
     pub make: String,
     pub scale: i32,
     pub size: (i32, i32),
+    pub transform: Transform,
+    /// Its logical box among the others, for a client that has asked.
+    pub area: Rect,
 }
 
 /// What the host has said about one surface.
@@ -131,6 +138,12 @@ impl Heard {
         Some(registry.bind(*name, most.min(*version), queue, ()))
     }
 
+    pub fn sync(&mut self, connection: &Connection, queue: &QueueHandle<Self>) -> u32 {
+        connection.display().sync(queue, ());
+        self.syncs_asked += 1;
+        self.syncs_asked
+    }
+
     fn turn(&mut self, axis: WEnum<wl_pointer::Axis>, change: impl FnOnce(AxisFrame, Axis) -> AxisFrame) {
         let axis =
             if axis == WEnum::Value(wl_pointer::Axis::VerticalScroll) { Axis::Vertical } else { Axis::Horizontal };
@@ -154,11 +167,13 @@ macro_rules! hear {
     };
 }
 
+pub(crate) use hear;
+
 hear!(wl_registry::WlRegistry, (), |heard, registry, _, queue| {
     Said::Global { name, interface, version } => match &interface[..] {
         "wl_output" => {
             let proxy = registry.bind(name, version.min(2), queue, ());
-            heard.outputs.push(Output { name, proxy, make: String::new(), scale: 1, size: (0, 0) });
+            heard.outputs.push(Output { name, proxy, make: String::new(), scale: 1, size: (0, 0), transform: Transform::Normal, area: Rect::default() });
         }
         "wl_seat" if heard.seat.is_none() => heard.seat = Some(registry.bind(name, version.min(8), queue, ())),
         _ => heard.globals.push((name, interface, version)),
@@ -177,7 +192,11 @@ impl Dispatch<wl_output::WlOutput, ()> for Heard {
     ) {
         let Some(output) = heard.outputs.iter_mut().find(|output| output.proxy == *proxy) else { return };
         match event {
-            wl_output::Event::Geometry { make, .. } => output.make = make,
+            wl_output::Event::Geometry { make, transform, .. } => {
+                let transform =
+                    smithay::reexports::wayland_server::protocol::wl_output::Transform::try_from(u32::from(transform));
+                (output.make, output.transform) = (make, transform.map_or(Transform::Normal, Into::into));
+            }
             wl_output::Event::Mode { width, height, .. } => output.size = (width, height),
             wl_output::Event::Scale { factor } => output.scale = factor.max(1),
             _ => {}
@@ -309,11 +328,13 @@ hear!(wl_data_source::WlDataSource, Vec<(String, Transfer)>, |_, source, copies,
     Said::Cancelled => source.destroy(),
 });
 
-macro_rules! ignore {
-    ($($interface:ty),+ $(,)?) => { $(delegate_noop!(Heard: ignore $interface);)+ };
+macro_rules! overhear {
+    ($($interface:ty),+ $(,)?) => { $(wayland_client::delegate_noop!(Heard: ignore $interface);)+ };
 }
 
-ignore!(
+pub(crate) use overhear;
+
+overhear!(
     wl_buffer::WlBuffer,
     wl_compositor::WlCompositor,
     wl_data_device_manager::WlDataDeviceManager,

@@ -135,10 +135,22 @@ impl Link {
         round_trip(&self.connection, &mut self.queue, &mut self.heard)
     }
 
-    /// Asks for a sign that the host has dealt with all before. Returns what `heard.syncs` will then be.
+    /// Asks for a sign that the host has dealt with all before. Returns what `heard.syncs` will then have reached.
     pub fn sync(&mut self) -> u32 {
-        self.connection.display().sync(&self.handle, ());
-        self.heard.syncs + 1
+        self.heard.sync(&self.connection, &self.handle)
+    }
+
+    /// A global that there is no doing without.
+    pub fn needed<I: Proxy + 'static>(&self, versions: std::ops::RangeInclusive<u32>) -> Result<I>
+    where
+        Heard: Dispatch<I, ()>,
+    {
+        self.optional::<I>(*versions.end()).filter(|global| versions.contains(&global.version())).ok_or_else(|| {
+            let (name, least) = (I::interface().name, versions.start());
+            ErrorKind::Failed.error(format!(
+                "the desktop cannot be driven, since its compositor lacks {name} (version {least} or later); use a session, with `spawn`"
+            ))
+        })
     }
 }
 
@@ -155,9 +167,8 @@ fn read(queue: &mut EventQueue<Heard>, heard: &mut Heard) -> Result<()> {
 }
 
 fn round_trip(connection: &Connection, queue: &mut EventQueue<Heard>, heard: &mut Heard) -> Result<()> {
-    let (deadline, before) = (Instant::now() + PATIENCE, heard.syncs);
-    connection.display().sync(&queue.handle(), ());
-    while heard.syncs == before {
+    let (deadline, awaited) = (Instant::now() + PATIENCE, heard.sync(connection, &queue.handle()));
+    while heard.syncs < awaited {
         unless_blocked(connection.flush())?;
         let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now())).unwrap_or_default();
         if poll(&mut [PollFd::new(connection, PollFlags::IN)], Some(&left)) == Ok(0) {

@@ -39,9 +39,13 @@ impl Activity {
     }
 
     pub fn pressed(&mut self) {
+        self.has_acted();
+        self.released();
+    }
+
+    pub fn has_acted(&mut self) {
         self.presses += 1;
         self.last_actor = Some("human");
-        self.released();
     }
 
     pub fn released(&mut self) {

@@ -60,6 +60,8 @@ pub struct Note {
     pub host: Option<PathBuf>,
     /// Whether that window has the human's focus, so that they see its strip.
     pub watched: bool,
+    /// Whether input on the human's desktop may be that of its agent.
+    pub borrowing: bool,
 }
 
 /// All that a strip shows.

@@ -11,7 +11,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentcomp_protocol::{Error, Result, action::Claim, bail, text::quoted};
+use agentcomp_protocol::{
+    Error, Result,
+    action::Claim,
+    bail,
+    text::{is_same_secret, quoted},
+};
 use smithay::reexports::wayland_server::backend::ClientId;
 
 use self::{activity::Activity, drive::Line, store::Posted};
@@ -42,6 +47,8 @@ pub struct Handoff {
     /// When each step that waits for the human began to.
     pub parked: Vec<Time>,
     pub human: Activity,
+    /// For the note.
+    pub is_borrowing: bool,
 }
 
 struct Drive {
@@ -71,6 +78,13 @@ pub fn is_paused() -> bool {
     Store::new().is_ok_and(|store| store.read().is_paused())
 }
 
+/// Whether an agent has the real pointer and keyboard. Nothing but a pause counts as the human's then.
+pub fn is_borrowed() -> bool {
+    Store::new().is_ok_and(|store| store.notes().iter().any(|note| note.borrowing))
+}
+
+pub const BORROWED: &str = "an agent is driving the desktop, so this may be its doing; pause first, and try again";
+
 pub fn token() -> Result<String> {
     let mut bytes = [0; 16];
     rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty())
@@ -93,6 +107,7 @@ impl Handoff {
             taken: None,
             parked: vec![],
             human: Activity::default(),
+            is_borrowing: false,
         })
     }
 
@@ -174,7 +189,14 @@ impl Handoff {
         let who =
             self.drive.as_ref().map(|drive| &drive.holder.who).or(self.question.as_ref().map(|question| &question.who));
         let who = who.cloned().flatten();
-        self.post(Note { line, who, parked, host, watched: watched && self.latch.is_paused() });
+        self.post(Note {
+            line,
+            who,
+            parked,
+            host,
+            watched: watched && self.latch.is_paused(),
+            borrowing: self.is_borrowing,
+        });
         Some(Instant::now() + self.drive.as_ref()?.time_left(&self.latch)?.max(Duration::from_secs(1)))
     }
 
@@ -204,6 +226,29 @@ impl Handoff {
             pid: drive.holder.process,
             seconds: drive.began.elapsed().as_secs() as u32,
         })
+    }
+
+    /// Whether the others have been told that input may be an agent's.
+    pub fn has_warned(&self) -> bool {
+        self.posted.0.borrowing && self.posted.1.is_some()
+    }
+
+    pub fn is_holder(&self, token: Option<&String>) -> bool {
+        self.drive.as_ref().is_some_and(|drive| token.is_some_and(|token| is_same_secret(token, &drive.token)))
+    }
+
+    pub fn has_drive(&self) -> bool {
+        self.drive.is_some()
+    }
+
+    /// Ends the drive, and refuses one that asks to begin.
+    pub fn revoke(&mut self) {
+        self.drive = None;
+        self.answer(false);
+    }
+
+    pub fn answer(&mut self, allow: bool) {
+        self.question.iter_mut().for_each(|question| question.answer = Some(allow));
     }
 
     pub fn begin(&mut self, token: String, line: String, holder: Holder) {

@@ -40,7 +40,7 @@ impl Context {
             if awaited.is_none() && window.frame.told().size.is_some() {
                 self.waker.ping();
             }
-            (awaited == Some(window.link.heard.syncs)).then_some(true)
+            awaited.is_some_and(|awaited| window.link.heard.syncs >= awaited).then_some(true)
         };
         if self.until(deadline, is_shown).await != Some(true) {
             self.detach();

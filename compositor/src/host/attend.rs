@@ -47,10 +47,7 @@ impl Context {
             for wish in window.sort_events() {
                 let event = match wish {
                     Wish::Button(button @ (Button::Allow | Button::Deny)) => {
-                        handoff
-                            .question
-                            .iter_mut()
-                            .for_each(|question| question.answer = Some(button == Button::Allow));
+                        handoff.answer(button == Button::Allow);
                         None
                     }
                     Wish::Button(button) => button.event(&window.link.path),

@@ -7,7 +7,7 @@ use std::{
 
 use agentcomp_protocol::Result;
 
-use super::overlay::STRIP_COMMAND;
+use super::STRIP_COMMAND;
 use crate::client::link::Link;
 use crate::{
     detach,

@@ -94,10 +94,14 @@ fn is_press(input: &Input) -> bool {
 impl Window {
     /// Sorts what the host has sent.
     pub(super) fn sort_events(&mut self) -> Vec<Wish> {
-        let mut wishes = vec![];
-        for event in std::mem::take(&mut self.link.heard.events) {
+        let (mut wishes, events) = (vec![], std::mem::take(&mut self.link.heard.events));
+        let may_be_agents = !events.is_empty() && crate::handoff::is_borrowed();
+        for event in events {
             let hands = &mut self.hands;
             match event {
+                Event::Key(_, true) | Event::Wheel(_) if may_be_agents => {}
+                Event::Moved(place) if may_be_agents => drop(self.track(Some(place))),
+                Event::Button(_, true) if may_be_agents => self.strip.press_only_pause(),
                 // A window may come under a pointer that has not moved.
                 Event::Entered(_, place) => drop(self.track(Some(place))),
                 Event::Moved(place) => {

@@ -24,7 +24,7 @@ const PADDING: i32 = (STRIP.height - BUTTON_HEIGHT) / 2;
 pub const OUTLINE: i32 = 3;
 pub const FOOTER: i32 = 26;
 
-const AMBER: u32 = 0xff_b8_24;
+pub const AMBER: u32 = 0xff_b8_24;
 const GREEN: u32 = 0x46_d3_84;
 const BLUE: u32 = 0x8a_c2_ff;
 const ORANGE: u32 = 0xff_7a_1a;

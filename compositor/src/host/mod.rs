@@ -10,12 +10,15 @@ mod keys;
 mod look;
 mod mirror;
 mod overlay;
+mod paused;
 mod strip;
 mod window;
 
 pub use self::{
     commands::{attached_hosts, keep_strip, pause, pause_from_afar, quiet},
     hands::LONGEST_HOLD,
-    overlay::{STRIP_COMMAND, be_strip},
+    look::{AMBER, Button},
+    overlay::Overlay,
+    paused::{STRIP_COMMAND, be_strip},
     window::Window,
 };

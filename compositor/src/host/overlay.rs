@@ -1,48 +1,58 @@
-//! The process that shows the strip on the host's screen for as long as a pause lasts.
+//! The strip on each of the host's screens, above all windows.
 
-use std::{fs::File, path::Path};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    time::Instant,
+};
 
-use agentcomp_protocol::{Error, Result, bail};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use agentcomp_protocol::{Rect, Result};
 use smithay::input::pointer::CursorImageStatus;
-use wayland_client::protocol::wl_output::WlOutput;
+use wayland_client::{
+    Proxy,
+    protocol::{wl_output::WlOutput, wl_surface::WlSurface},
+};
 use wayland_protocols::xdg::shell::client::xdg_toplevel::XdgToplevel;
 use wayland_protocols_wlr::layer_shell::v1::client::{
     zwlr_layer_shell_v1::{Layer, ZwlrLayerShellV1},
-    zwlr_layer_surface_v1::{Anchor, ZwlrLayerSurfaceV1},
+    zwlr_layer_surface_v1::{Anchor, REQ_SET_LAYER_SINCE, ZwlrLayerSurfaceV1},
 };
 
-use super::{cursor::Cursor, look, strip::Strip};
-use crate::client::{
-    events::{Event as Input, LEFT_BUTTON},
-    link::Link,
-    pane::{APP_ID, Pane},
+use super::{
+    cursor::Cursor,
+    look::{self, Button},
+    strip::Strip,
 };
 use crate::{
-    detach,
-    handoff::{self, Notice, Store},
+    client::{
+        events::{Event, LEFT_BUTTON, Output},
+        link::Link,
+        pane::{APP_ID, Pane},
+    },
+    handoff::{self, Notice},
     paint::Fonts,
 };
 
-/// The first argument that makes our binary run [`be_strip`].
-pub const STRIP_COMMAND: &str = "__strip";
-
-pub fn be_strip(host: &Path) -> Result<()> {
-    let overlay = Overlay::start(host);
-    detach::tell(overlay.as_ref().map(drop))?;
-    overlay?.map_or(Ok(()), Overlay::run)
-}
-
-struct Overlay {
-    store: Store,
-    claim: File,
-    link: Link,
+pub struct Overlay {
     fonts: Fonts,
     cursor: Cursor,
     layers: Option<ZwlrLayerShellV1>,
-    strips: Vec<(Strip, Role)>,
+    strips: Vec<Placed>,
     /// The strip that the pointer is on.
-    entered: Option<wayland_client::protocol::wl_surface::WlSurface>,
+    entered: Option<WlSurface>,
+}
+
+struct Placed {
+    strip: Strip,
+    role: Role,
+    /// Its distance from the top of its screen.
+    margin: i32,
+    /// Whether a drawing has yet to be on the screen, and since when.
+    unshown: Arc<AtomicU32>,
+    drawn_at: Option<Instant>,
+    was_shown: bool,
 }
 
 enum Role {
@@ -51,131 +61,145 @@ enum Role {
     Window(XdgToplevel),
 }
 
+impl Placed {
+    fn new(pane: Pane, role: Role) -> Self {
+        pane.surface.commit();
+        Self { strip: Strip::new(pane), role, margin: 0, unshown: Arc::default(), drawn_at: None, was_shown: false }
+    }
+
+    fn output<'a>(&self, link: &'a Link) -> Option<&'a Output> {
+        link.heard
+            .outputs
+            .iter()
+            .find(|output| matches!(&self.role, Role::Layer(_, covered) if *covered == output.proxy))
+    }
+}
+
 impl Overlay {
-    /// `None` means that the display has a strip already.
-    fn start(host: &Path) -> Result<Option<Self>> {
-        let store = Store::new()?;
-        let Some(claim) = store.claim_strip(host).map_err(Error::cannot("claim the strip"))? else { return Ok(None) };
-        let link = Link::connect(host)?;
-        if link.heard.outputs.is_empty() {
-            bail!(Failed, "the display {} has no screen; connect one", host.display());
-        }
-        let (fonts, cursor, layers) = (Fonts::load()?, Cursor::new(&link), link.optional(1));
-        let mut overlay = Self { store, claim, link, fonts, cursor, layers, strips: vec![], entered: None };
-        // One pass asks for the surfaces, and the next draws them.
-        for _ in 0..2 {
-            overlay.present()?;
-            overlay.link.round_trip()?;
-        }
-        Ok(Some(overlay))
+    pub fn new(link: &Link) -> Result<Self> {
+        let layers = link.optional(REQ_SET_LAYER_SINCE);
+        Ok(Self { fonts: Fonts::load()?, cursor: Cursor::new(link), layers, strips: vec![], entered: None })
     }
 
-    fn run(mut self) -> Result<()> {
-        let watch = self.store.watch().ok();
-        loop {
-            self.take_input()?;
-            if !self.store.read().is_paused() {
-                // A pause that is set after this finds the claim free, and starts another process.
-                let _lock = self.store.lock();
-                if !self.store.read().is_paused() {
-                    drop(self.claim);
-                    return Ok(());
-                }
-            }
-            self.present()?;
-            let mut fds = vec![PollFd::new(&self.link.connection, PollFlags::IN)];
-            fds.extend(watch.iter().map(|watch| PollFd::new(watch, PollFlags::IN)));
-            let _ = poll(&mut fds, Some(&Timespec { tv_sec: 1, tv_nsec: 0 }));
-            watch.iter().for_each(handoff::drain);
-            self.link.read()?;
-        }
+    pub fn has_layers(&self) -> bool {
+        self.layers.is_some()
     }
 
-    fn take_input(&mut self) -> Result<()> {
-        for event in std::mem::take(&mut self.link.heard.events) {
-            if let Input::Entered(surface, _) = &event {
+    pub fn has_pointer(&self) -> bool {
+        self.strips.iter().any(|placed| Some(&placed.strip.pane.surface) == self.entered.as_ref())
+    }
+
+    /// Returns the buttons that the human has clicked.
+    pub fn take_input(&mut self, link: &mut Link) -> Result<Vec<Button>> {
+        let mut clicked = vec![];
+        for event in std::mem::take(&mut link.heard.events) {
+            if let Event::Entered(surface, _) = &event {
                 self.entered = Some(surface.clone());
             }
-            let entered = self.strips.iter_mut().find(|(strip, _)| Some(&strip.pane.surface) == self.entered.as_ref());
-            let Some((strip, _)) = entered else { continue };
+            let mut strips = self.strips.iter_mut().map(|placed| &mut placed.strip);
+            let Some(strip) = strips.find(|strip| Some(&strip.pane.surface) == self.entered.as_ref()) else { continue };
             match event {
-                Input::Entered(_, place) | Input::Moved(place) => {
+                Event::Entered(_, place) | Event::Moved(place) => {
                     strip.point(Some(place));
-                    self.cursor.update(
-                        &self.link,
-                        &CursorImageStatus::default_named(),
-                        strip.pane.scale(&self.link),
-                    )?;
+                    self.cursor.update(link, &CursorImageStatus::default_named(), strip.pane.scale(link))?;
                 }
-                Input::Left => drop(strip.point(None)),
-                Input::Button(LEFT_BUTTON, down) => {
-                    if let Some(event) = strip.press(down).and_then(|button| button.event(&self.link.path)) {
-                        // If it cannot be written, the strip stays, and so does the way to try again.
-                        let _ = self.store.apply(event);
+                Event::Left => {
+                    strip.point(None);
+                    self.entered = None;
+                }
+                Event::Button(LEFT_BUTTON, true) if handoff::is_borrowed() => strip.press_only_pause(),
+                Event::Button(LEFT_BUTTON, down) => clicked.extend(strip.press(down)),
+                _ => {}
+            }
+        }
+        Ok(clicked)
+    }
+
+    /// `bar` is how much of a screen's top to leave free. Without it the host decides, and does not say where the strip is.
+    pub fn present(
+        &mut self,
+        link: &Link,
+        notice: Option<&Notice>,
+        bar: impl Fn(&Output) -> Option<i32>,
+    ) -> Result<()> {
+        self.cover_outputs(link, notice);
+        let is_quiet = notice.is_some_and(|notice| notice.quiet);
+        for placed in self.strips.iter_mut().filter(|placed| placed.strip.pane.told().size.is_some()) {
+            let (bar, surface) = (placed.output(link).and_then(&bar), placed.strip.pane.surface.clone());
+            let margin = bar.unwrap_or(0) + if is_quiet { 0 } else { look::GAP };
+            placed.was_shown |= placed.drawn_at.is_some() && placed.unshown.load(Relaxed) == 0;
+            let sizing = |(width, height): (i32, i32)| {
+                if placed.unshown.swap(1, Relaxed) == 0 {
+                    surface.frame(&link.handle, placed.unshown.clone());
+                    placed.drawn_at = Some(Instant::now());
+                }
+                match &placed.role {
+                    Role::Layer(layer, _) => {
+                        layer.set_size(width as u32, height as u32);
+                        layer.set_exclusive_zone(if bar.is_some() { -1 } else { 0 });
+                        layer.set_margin(margin, 0, 0, 0);
+                        placed.margin = margin;
+                        // A fullscreen window is above this layer.
+                        if layer.version() >= REQ_SET_LAYER_SINCE {
+                            layer.set_layer(if is_quiet { Layer::Top } else { Layer::Overlay });
+                        }
+                    }
+                    Role::Window(window) => {
+                        window.set_min_size(width, height);
+                        window.set_max_size(width, height);
                     }
                 }
-                _ => {}
+            };
+            let scale = placed.strip.pane.scale(link);
+            if notice.is_some() {
+                placed.strip.update(link, &mut self.fonts, notice, (scale, look::STRIP.width), sizing)?;
+            }
+            if std::mem::take(&mut placed.strip.pane.told().unanswered) {
+                surface.commit();
             }
         }
         Ok(())
     }
 
-    fn present(&mut self) -> Result<()> {
-        let notes = self.store.notes();
-        // The window that the human is in has a strip in about the same place.
-        let is_doubled = self.layers.is_some()
-            && notes.iter().any(|note| note.watched && note.host.as_ref() == Some(&self.link.path));
-        let notice = self.store.read().notice(handoff::now(), &notes, None).filter(|_| !is_doubled);
-        self.cover_outputs(notice.as_ref());
-        for (strip, role) in self.strips.iter_mut().filter(|(strip, _)| strip.pane.told().size.is_some()) {
-            let sizing = |(width, height): (i32, i32)| match role {
-                Role::Layer(layer, _) => {
-                    layer.set_size(width as u32, height as u32);
-                    layer.set_margin(
-                        if notice.as_ref().is_some_and(|notice| notice.quiet) { 0 } else { look::GAP },
-                        0,
-                        0,
-                        0,
-                    );
-                }
-                Role::Window(window) => {
-                    window.set_min_size(width, height);
-                    window.set_max_size(width, height);
-                }
-            };
-            let scale = strip.pane.scale(&self.link);
-            if notice.is_some() {
-                strip.update(&self.link, &mut self.fonts, notice.as_ref(), (scale, look::STRIP.width), sizing)?;
-            }
-            if std::mem::take(&mut strip.pane.told().unanswered) {
-                strip.pane.surface.commit();
-            }
-        }
-        self.link.flush()
+    /// Whether each screen has shown its strip, and has not left a drawing of it unshown since before `recently`.
+    pub fn is_shown(&self, link: &Link, recently: Instant) -> bool {
+        let is_shown = |placed: &&Placed| {
+            placed.was_shown && (placed.unshown.load(Relaxed) == 0 || placed.drawn_at.is_some_and(|at| at > recently))
+        };
+        self.strips.iter().filter(is_shown).count() == link.heard.outputs.len().max(1)
+    }
+
+    /// The strips' boxes among the host's screens, if each was presented with a `bar`.
+    pub fn areas(&self, link: &Link) -> Vec<Rect> {
+        let area = |placed: &Placed| {
+            let (screen, (width, height)) = (placed.output(link)?.area, placed.strip.size);
+            Some(Rect::new(screen.centre().0 - width / 2, screen.y + placed.margin, width, height).grown(1))
+        };
+        self.strips.iter().filter_map(area).collect()
     }
 
     /// Keeps one surface on each output for as long as there is a notice.
-    fn cover_outputs(&mut self, notice: Option<&Notice>) {
-        let link = &self.link;
+    fn cover_outputs(&mut self, link: &Link, notice: Option<&Notice>) {
         let Some(layers) = &self.layers else {
             if self.strips.is_empty() {
                 let pane = Pane::new(link);
                 let (_, window) = pane.toplevel(link, "agentcomp: paused");
-                pane.surface.commit();
-                self.strips.push((Strip::new(pane), Role::Window(window)));
+                self.strips.push(Placed::new(pane, Role::Window(window)));
             }
             return;
         };
-        self.strips.retain(|(strip, role)| match role {
-            Role::Layer(layer, _) if notice.is_none() || strip.pane.told().closed => {
+        self.strips.retain(|placed| match &placed.role {
+            Role::Layer(layer, _)
+                if notice.is_none() || placed.strip.pane.told().closed || placed.output(link).is_none() =>
+            {
                 layer.destroy();
-                strip.pane.surface.destroy();
+                placed.strip.pane.surface.destroy();
                 false
             }
             _ => true,
         });
         for output in link.outputs().filter(|_| notice.is_some()) {
-            if !self.strips.iter().any(|(_, role)| matches!(role, Role::Layer(_, covered) if covered == output)) {
+            if !self.strips.iter().any(|placed| placed.output(link).is_some_and(|covered| covered.proxy == *output)) {
                 let pane = Pane::new(link);
                 let layer = layers.get_layer_surface(
                     &pane.surface,
@@ -187,8 +211,7 @@ impl Overlay {
                 );
                 layer.set_anchor(Anchor::Top);
                 layer.set_size(look::STRIP.width as u32, look::STRIP.height as u32);
-                pane.surface.commit();
-                self.strips.push((Strip::new(pane), Role::Layer(layer, output.clone())));
+                self.strips.push(Placed::new(pane, Role::Layer(layer, output.clone())));
             }
         }
     }

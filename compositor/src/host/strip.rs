@@ -80,6 +80,12 @@ impl Strip {
         pixel.is_some_and(|pixel| Rect::new(0, 0, self.size.0, self.size.1).contains(pixel))
     }
 
+    /// Takes a press that may be an agent's.
+    pub fn press_only_pause(&mut self) {
+        self.press(true);
+        self.pressed.take_if(|&mut button| !matches!(button, Button::Pause | Button::Expand));
+    }
+
     /// Takes the left button. A click is a press and a release on the same one of ours.
     pub fn press(&mut self, down: bool) -> Option<Button> {
         self.point(self.pointer);

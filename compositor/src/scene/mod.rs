@@ -2,6 +2,7 @@
 //!
 //! Positions here are logical, as apps count them. [`Screen`] turns them into session pixels.
 
+mod foreign;
 mod frames;
 mod newcomers;
 mod output;
@@ -27,6 +28,7 @@ use smithay::{
 };
 
 pub use self::{
+    foreign::{Foreign, ForeignWindow},
     frames::FrameClock,
     output::{MAKE, Screen},
     placement::Wish,
@@ -37,6 +39,8 @@ use self::{popups::Popup, window::Shell};
 
 pub struct Scene {
     screen: Screen,
+    /// In the session that is the human's desktop, this stands in for all the rest.
+    pub foreign: Option<Foreign>,
     /// What panels leave for windows.
     work_area: Rect,
     /// Bottom to top, mapped or not.
@@ -102,6 +106,7 @@ impl Scene {
         Self {
             work_area: screen.bounds(),
             screen,
+            foreign: None,
             windows: vec![],
             popups: vec![],
             floats: vec![],
@@ -189,7 +194,10 @@ impl Scene {
 
     /// The windows, topmost first, as agents are told of them.
     pub fn describe(&self) -> Vec<agentcomp_protocol::Window> {
-        let focus = self.focus().map(|placed| placed.window);
+        if let Some(foreign) = &self.foreign {
+            return foreign.describe(self.screen.scale());
+        }
+        let focus = self.focused_window();
         let describe = |(placed, window): (&Placed, &Window)| agentcomp_protocol::Window {
             name: agentcomp_protocol::WindowName { id: placed.window, title: window.title() },
             app_id: window.app_id(),

@@ -21,7 +21,7 @@ pub const MAKE: &str = "agentcomp";
 pub struct Screen {
     output: Output,
     size: Size,
-    scale: f64,
+    pub(super) scale: f64,
 }
 
 impl Screen {
@@ -78,6 +78,11 @@ impl Screen {
 
     pub fn point(&self, (x, y): (i32, i32)) -> Point<f64, Logical> {
         (f64::from(x) / self.scale, f64::from(y) / self.scale).into()
+    }
+
+    /// The logical pixel that a point is in.
+    pub fn logical_pixel(&self, point: (i32, i32)) -> (i32, i32) {
+        self.point(point).to_i32_floor::<i32>().into()
     }
 
     pub fn tell_scale(&self, surface: &WlSurface) {

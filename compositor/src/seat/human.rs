@@ -145,7 +145,7 @@ impl Desktop {
     pub(crate) fn restore_keymap(&mut self) -> Result<()> {
         if self.devices.visitor.layout.take().is_some() {
             self.devices.keyboard.change_repeat_info(NO_REPEAT.0, NO_REPEAT.1);
-            self.send_keymap(&self.devices.extras.clone())?;
+            self.repeat_keymap()?;
             self.send_modifiers(SerializedMods::default());
         }
         Ok(())

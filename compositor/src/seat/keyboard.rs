@@ -4,11 +4,25 @@ use agentcomp_protocol::{Error, Result};
 use smithay::{backend::input::KeyState, input::keyboard::FilterResult, utils::SERIAL_COUNTER};
 
 use super::{
-    Extras, Press, Switch,
+    Devices, Extras, Press, Switch,
     keymap::{CAPS_LOCK, SHIFT},
     now,
 };
 use crate::Desktop;
+
+const CONTROLS: [u32; 2] = [37, 105];
+const ALTS: [u32; 3] = [64, 108, 204];
+const ESCAPE_AND_Q: [u32; 2] = [9, 24];
+
+impl Devices {
+    /// Whether these keys, with those that are held, are Ctrl+Alt+Esc or Ctrl+Alt+Q on the human's desktop.
+    pub fn is_the_humans(&self, keys: &[Switch]) -> bool {
+        let has = |codes: &[u32]| {
+            codes.iter().map(|&code| Switch::Key(code)).any(|key| keys.contains(&key) || self.is_held(key))
+        };
+        self.borrowed.is_some() && has(&CONTROLS) && has(&ALTS) && has(&ESCAPE_AND_Q)
+    }
+}
 
 impl Desktop {
     pub(super) fn send_key(&mut self, code: u32, down: bool) {
@@ -17,6 +31,10 @@ impl Desktop {
         keyboard.input::<(), _>(self, code.into(), state, SERIAL_COUNTER.next_serial(), now(), |_, _, _| {
             FilterResult::Forward
         });
+        let is_withheld = down && self.devices.is_the_humans(&[]);
+        if let Some(hands) = self.devices.borrowed.as_mut().filter(|_| !is_withheld) {
+            hands.key(code, down, keyboard.modifier_state().serialized);
+        }
     }
 
     /// Gives apps the US keymap with these changes, unless they have it.
@@ -28,8 +46,13 @@ impl Desktop {
         Ok(())
     }
 
+    pub(crate) fn repeat_keymap(&mut self) -> Result<()> {
+        self.send_keymap(&self.devices.extras.clone())
+    }
+
     pub(super) fn send_keymap(&mut self, extras: &Extras) -> Result<()> {
         let text = self.devices.keymap()?.text_with(extras);
+        self.devices.borrowed.iter().try_for_each(|hands| hands.set_keymap(&text))?;
         self.devices.keyboard.clone().set_keymap_from_string(self, text).map_err(Error::cannot("change the keymap"))
     }
 

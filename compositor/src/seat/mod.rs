@@ -54,6 +54,8 @@ pub struct Devices {
     visitor: human::Visitor,
     /// What the app under the pointer wants it to look like.
     pub cursor: CursorImageStatus,
+    /// On the human's desktop, all input goes on to these.
+    pub borrowed: Option<crate::borrow::Hands>,
 }
 
 /// Something that is pressed and released.
@@ -85,6 +87,7 @@ impl Devices {
             drag: Drag::None,
             visitor: human::Visitor::default(),
             cursor: CursorImageStatus::default_named(),
+            borrowed: None,
         })
     }
 
@@ -112,7 +115,7 @@ fn no_keymap() -> agentcomp_protocol::Error {
     ErrorKind::Failed.error("cannot load the US keymap; install xkb-data (xkeyboard-config)")
 }
 
-fn now() -> u32 {
+pub fn now() -> u32 {
     Clock::<Monotonic>::new().now().as_millis()
 }
 
@@ -139,6 +142,12 @@ impl Desktop {
         while let Some(&(switch, _)) = self.devices.held.iter().rfind(|(_, other)| other.as_ref() == keeper) {
             self.let_go(switch);
         }
+    }
+
+    /// Leaves nothing held, and nothing to be pressed again.
+    pub(crate) fn release_all(&mut self) {
+        self.shelve_held();
+        self.devices.visitor.shelved.clear();
     }
 
     fn let_go(&mut self, switch: Switch) {

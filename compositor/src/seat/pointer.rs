@@ -75,6 +75,7 @@ impl Devices {
 impl Desktop {
     pub fn move_pointer(&mut self, to: (i32, i32)) {
         self.devices.position = Some(to);
+        self.devices.borrowed.iter().for_each(|hands| hands.point(to, self.scene.output().size()));
         self.follow_pointer();
     }
 
@@ -137,6 +138,7 @@ impl Desktop {
         let is_repeat = down && self.click_merges_until(button, position).is_some();
         let until = Instant::now() + if is_repeat { TRIPLE_CLICK_TIME } else { DOUBLE_CLICK_TIME };
         self.devices.clicks.push(PastClick { button, position, until });
+        self.devices.borrowed.iter().for_each(|hands| hands.button(button_code(button), down));
         // From linux/input-event-codes.h. Mice report back and forward as "side" and "extra".
         self.send_button_code(button_code(button), down);
     }
@@ -189,6 +191,10 @@ impl Desktop {
     pub(crate) fn scroll(&mut self, direction: Direction, notches: u32) {
         let (axis, sign) = axis_of(direction);
         let notches = sign * notches as i32;
+        self.devices
+            .borrowed
+            .iter()
+            .for_each(|hands| hands.turn(axis == Axis::Vertical, NOTCH * f64::from(notches), notches));
         let frame = AxisFrame::new(now())
             .source(AxisSource::Wheel)
             .value(axis, NOTCH * f64::from(notches))

@@ -69,6 +69,9 @@ impl Step {
     /// The index in the layout of what the pointer would be over.
     pub(super) fn surface_at(&self, point: (i32, i32)) -> Option<usize> {
         let scene = &self.desktop().scene;
+        if let Some(foreign) = &scene.foreign {
+            return foreign.index_at(scene.output().logical_pixel(point));
+        }
         let hit = scene.hit(scene.output().point(point))?;
         scene.layout().iter().position(|placed| placed.surface == hit.placed.surface)
     }
@@ -137,6 +140,7 @@ impl Step {
                     "the point {x},{y} is outside the output, which is {size}; take points from a full-size screenshot"
                 );
             }
+            self.check_point((x, y))?;
             return Ok(Aimed { points: vec![(x, y)], found: None });
         }
         let attempt = async || match self.aim_at_terminal(target, narrowing, intent).await? {
@@ -149,6 +153,15 @@ impl Step {
     /// Brings a control into view if need be, and finds where on it nothing is in the way.
     pub(super) async fn reach(&self, found: Found, intent: Intent) -> Result<Aimed> {
         self.check_access(&found, intent)?;
+        if found.control().place.is_adrift {
+            if intent != Intent::Click {
+                bail!(Covered, "{} is in a popup, and {}", self.name_of(&found), super::desktop::ADRIFT);
+            }
+            return Ok(Aimed {
+                points: vec![self.desktop().devices.position().unwrap_or_default()],
+                found: Some(found),
+            });
+        }
         let mut found = self.reveal(found).await?;
         let mut points = self.clear_points(&found).await;
         if found.control().toolkit.is_browser() && points.is_err() {
@@ -242,6 +255,9 @@ impl Step {
                             format!("window {} {}", other.window, quoted(&other.title))
                         }
                     })))
+                }
+                None if self.is_desktop() => {
+                    self.check_point(point).err().or_else(|| Some(covered("the edge of its window".into())))
                 }
                 None => Some(
                     ErrorKind::Covered.error(format!("{} is where its window takes no input", self.name_of(found))),

@@ -32,7 +32,13 @@ impl Step {
             |pid| ErrorKind::Usage.error(format!("there is no process {pid}; give one that runs, such as $$"));
         let process = pid.map(|pid| open(pid).map(|fd| (pid, fd)).ok_or_else(|| missing(pid))).transpose()?;
         let is_free = || self.handoff.borrow().drive().is_none() && self.handoff.borrow().question.is_none();
-        if !self.holds(self.deadline(Duration::ZERO), is_free).await {
+        let check_allowed = || self.with_borrowed(|borrowed| borrowed.lender.check_allowed()).unwrap_or(Ok(()));
+        check_allowed()?;
+        if self.is_desktop() && self.handoff.borrow().is_holder(self.options.drive.as_ref()) {
+            bail!(Failed, "you have the desktop already; `drive say` changes the line, and `drive end` gives it back");
+        }
+        let patience = if self.is_desktop() { handoff::LONGEST_PARK } else { Duration::ZERO };
+        if !self.holds(self.deadline(patience), is_free).await {
             let other = self.handoff.borrow().drive();
             let other = other.map_or("another agent is about to drive".into(), |drive| {
                 format!("{} is already driving: {}", quoted(&drive.who), quoted(&drive.line))
@@ -43,8 +49,10 @@ impl Step {
             );
         }
         let who = who.or(self.settings.owner.clone());
-        if self.is_in_use() {
-            self.ask_human(&line, who.clone()).await?;
+        if self.is_desktop() || self.is_in_use() {
+            self.with_borrowed(|borrowed| borrowed.trouble = None);
+            let answer = self.ask_human(&line, who.clone()).await;
+            self.check_trouble().and(answer).and_then(|()| check_allowed())?;
         }
         if let Some((pid, fd)) = process {
             let context = self.context.clone();
@@ -65,12 +73,9 @@ impl Step {
             Some(Question { line: line.into(), who, until: handoff::now() + COUNTDOWN, answer: None });
         let answer = || self.handoff.borrow().question.as_ref()?.answer;
         match self.until(end.min(self.deadline(COUNTDOWN)), answer).await {
-            Some(false) => bail!(Denied, "the human said no; leave the session to them, and ask again later"),
+            Some(false) => bail!(Denied, "the human said no; leave it to them, and ask again later"),
             None if Instant::now() < end => {
-                bail!(
-                    Held,
-                    "the human is using the window and has not answered; give them 5 s, with a longer --timeout"
-                )
+                bail!(Held, "the human has not answered; give them 5 s, with a longer --timeout")
             }
             _ => Ok(()),
         }

@@ -16,6 +16,7 @@ use agentcomp_protocol::{
 use super::{Progress, Step};
 use crate::{
     handlers::TextInputs,
+    process::Process,
     scene::Recipient,
     seat::{Extras, Press, Switch},
 };
@@ -99,6 +100,12 @@ impl Step {
             }
             let keys = self.chord_keys(chord)?;
             self.check_stroke(&keys, key.stroke)?;
+            if self.desktop().devices.is_the_humans(&keys) {
+                bail!(
+                    Usage,
+                    "Ctrl+Alt+Esc and Ctrl+Alt+Q are the human's keys; use `drive end` to give the desktop back"
+                );
+            }
             if key.stroke.up {
                 keys.into_iter().rev().for_each(|key| self.desktop().set(key, false));
                 continue;
@@ -119,7 +126,7 @@ impl Step {
         if text.is_empty() {
             return Ok(Reply::default());
         }
-        let window = self.desktop().scene.focus().map(|focus| focus.window);
+        let window = self.desktop().scene.focused_window();
         if let Some(end) = window.and_then(|window| self.end_of_guest(self.terminal_of(window)?)) {
             bail!(AppFailed, "{end}, so nothing reads the terminal; `screen` has its last output");
         }
@@ -134,10 +141,11 @@ impl Step {
             text.len() <= ALWAYS_KEYS && text.is_ascii() && (breaks == Breaks::Keys || !text.contains(['\n', '\t']));
         let is_key = |c: char| breaks == Breaks::Keys && matches!(c, '\n' | '\t');
         let first_key = text.find(is_key);
-        let focused_window = || self.desktop().scene.focus().map(|focus| focus.window);
+        let focused_window = || self.desktop().scene.focused_window();
         let (mut rest, mut last_was_commit, mut window) = (text, None, focused_window());
         let (mut done, all, mut keys_at_once) = (0, text.chars().count(), FIRST_KEYS);
         let mut planned: (Extras, Vec<Press>) = Default::default();
+        let mut rests = None;
         while !rest.is_empty() {
             let how_far =
                 move |error: Error| error.kind.error(format!("{done} of {all} characters were sent: {error}"));
@@ -150,6 +158,9 @@ impl Step {
                     agentcomp_protocol::ErrorKind::Timeout
                         .error("the time ran out; raise --timeout, and type the rest"),
                 ));
+            }
+            if let Some(rests) = rests {
+                self.has_woken(app, rests).await.map_err(how_far)?;
             }
             // X11 apps look a key up in the keymap of the moment when they get to it, so that must not change sooner.
             // Toolkits queue keys but act on a commit at once, so one must not overtake the other.
@@ -170,7 +181,10 @@ impl Step {
                 Some(_) => self.delivered(app).await.map_err(how_far)?,
                 None => {}
             }
-            if is_going_on || keys_at_once == *KEYS_AT_ONCE.end() {
+            if self.is_desktop() {
+                // Its focus can move at any time, and what has been sent by then goes along.
+                (keys_at_once, rests) = (*KEYS_AT_ONCE.start(), app.process.and_then(Process::rests));
+            } else if is_going_on || keys_at_once == *KEYS_AT_ONCE.end() {
                 let fitting = if waiting.elapsed() < PORTION / 2 {
                     keys_at_once * 2
                 } else {

@@ -7,7 +7,7 @@ use agentcomp_protocol::{
     target::Narrowing,
 };
 
-use super::{Step, park::Need};
+use super::{FOREVER, Step, desktop::FRAME, park::Need};
 use crate::{
     Desktop,
     access::{self, Outline, Scope, roles},
@@ -25,6 +25,7 @@ impl Step {
             if !self.options.scripted {
                 self.handoff.borrow_mut().human.catch_up(&self.controller, Knowledge::Points);
             }
+            self.catch_up_with_host(if self.options.picture.is_some() { FRAME } else { FOREVER }).await?;
             let (mut tree, mut picture) = (None, None);
             if let Some(query) = &self.options.tree {
                 tree = Some(match self.tree(query).await {
@@ -76,6 +77,11 @@ impl Step {
             if !self.terminal_windows(query.window.as_deref())?.is_empty() {
                 bail!(EmptyTree, "a terminal has no controls; read it with `screen`");
             }
+            if self.is_desktop() {
+                let next =
+                    "use `screenshot` and X,Y, or ask the human to turn accessibility on and start the app again";
+                bail!(EmptyTree, "no app on the screens publishes its controls; {next}");
+            }
             return Err(access::no_controls());
         }
         let outline = Outline { snapshot: &snapshot, refs: &mut self.access.refs.borrow_mut(), query };
@@ -111,12 +117,17 @@ impl Step {
                     part => part,
                 }
             }
-            (None, Some(window)) => Some(self.find_window(Some(window))?.bounds),
+            (None, Some(window)) => match self.find_window(Some(window))? {
+                window if window.bounds.is_empty() => {
+                    bail!(Covered, "window {} is on no screen; `focus` it first", window.name)
+                }
+                window => Some(window.bounds),
+            },
             (None, None) => query.region,
         };
         let labels = if query.refs { self.labels(self.window_named(query.window.as_deref())?).await? } else { vec![] };
         Ok({
-            let only = self.window_named(query.window.as_deref())?;
+            let only = self.window_named(query.window.as_deref())?.filter(|_| !self.is_desktop());
             let mut desktop = self.desktop();
             let is_plain = *query == PictureQuery { format: Some(Format::Png), ..PictureQuery::default() };
             let Desktop { canvas, scene, .. } = &mut *desktop;

@@ -3,6 +3,7 @@
 mod aim;
 mod browser;
 mod clipboard;
+mod desktop;
 mod drive;
 mod expect;
 mod fields;
@@ -48,6 +49,9 @@ use crate::{
 
 /// How long a step waits for an app, unless it has a timeout of its own.
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// The kernel has no event for a thread going idle, so we look this often.
+const GLANCE: Duration = Duration::from_micros(250);
 
 pub const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
 
@@ -136,6 +140,7 @@ impl Step {
     }
 
     async fn perform(&self, verb: Verb) -> Result<Reply> {
+        self.check_verb(&verb)?;
         let mut reply = match verb {
             Verb::Launch(launch) => self.launch(launch).await?,
             Verb::Execute { command, pipes } => self.execute(command, pipes).await?,
@@ -172,10 +177,13 @@ impl Step {
             return self.act(action).await;
         }
         let need = Need::of(&action);
-        let turn = (need != Need::Sight).then(|| self.line_up());
+        let turn = need.acts().then(|| self.line_up());
         let attempt = async || {
             if let Some(turn) = &turn {
                 turn.come().await?;
+            }
+            if need != Need::Asking {
+                self.catch_up_with_host(FOREVER).await?;
             }
             self.act(action.clone()).await
         };

@@ -58,6 +58,8 @@ impl Progress {
 /// What a step needs the human to have left to it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
+    /// It asks for a drive, which waits for a pause to end.
+    Asking,
     /// It only reads, which waits for a pause to end.
     Sight,
     /// It acts, which also waits for the human's hands to rest.
@@ -69,6 +71,10 @@ pub enum Need {
 }
 
 impl Need {
+    pub fn acts(self) -> bool {
+        !matches!(self, Self::Asking | Self::Sight)
+    }
+
     pub fn of(action: &Action) -> Self {
         let by = |narrowing: &Narrowing, targets: &[&String], named| {
             let is_point = |target: &&String| {
@@ -95,6 +101,7 @@ impl Need {
             ) => Self::Seat,
             // The human may have put another tab in front.
             Action::Browse(_) => Self::Trust(Knowledge::Focus),
+            Action::DriveBegin(_) => Self::Asking,
             _ => Self::Sight,
         }
     }
@@ -121,7 +128,9 @@ impl Step {
     pub(super) async fn yielding<T>(&self, need: Need, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
         self.progress.set(Progress::Fresh);
         let mut work = Box::pin(attempt());
+        let check_holder = || if need == Need::Asking { Ok(()) } else { self.check_holder() };
         loop {
+            check_holder()?;
             self.park(need).await?;
             let relied_on = if let Need::Trust(knowledge) = need { knowledge } else { Knowledge::Focus };
             let is_overtaken = self.handoff.borrow_mut().human.has_overtaken(&self.controller, relied_on);
@@ -139,10 +148,12 @@ impl Step {
             if need == Need::Aim {
                 self.handoff.borrow_mut().human.catch_up(&self.controller, Knowledge::Focus);
             }
-            let run =
-                poll_fn(
-                    |task| if self.must_park(need) { Poll::Ready(None) } else { work.as_mut().poll(task).map(Some) },
-                );
+            let run = poll_fn(|task| match check_holder() {
+                Err(error) if self.progress.get() == Progress::Fresh => Poll::Ready(Some(Err(error))),
+                Err(error) => Poll::Ready(Some(Err(error.kind.error(format!("{}: {error}", self.how_far(need)))))),
+                Ok(()) if self.must_park(need) => Poll::Ready(None),
+                Ok(()) => work.as_mut().poll(task).map(Some),
+            });
             if let Some(result) = run.await {
                 return result;
             }
@@ -150,6 +161,10 @@ impl Step {
     }
 
     fn must_park(&self, need: Need) -> bool {
+        let is_driving = self.with_borrowed(|borrowed| {
+            borrowed.note_step();
+            borrowed.is_driving()
+        });
         let mut handoff = self.handoff.borrow_mut();
         if self.progress.get() == Progress::Done || self.progress.get().gesture_end().is_some() {
             return false;
@@ -157,7 +172,8 @@ impl Step {
         let is_paused = handoff.check_latch();
         handoff.touch();
         is_paused
-            || (need != Need::Sight && (handoff.human.busy_until().is_some() || self.desktop().devices.human_holds()))
+            || (is_driving == Some(false) && need != Need::Asking && handoff.has_drive())
+            || (need.acts() && (handoff.human.busy_until().is_some() || self.desktop().devices.human_holds()))
     }
 
     /// Returns at once if the way is free.
@@ -208,7 +224,8 @@ impl Step {
             Progress::Holding | Progress::Gesture(_) => "the press was cut short".into(),
             Progress::Sent => "the browser had been told, but its answer was not read".into(),
             Progress::Begun => "the action was not finished".into(),
-            _ if need == Need::Sight => "nothing was read or done".into(),
+            Progress::Done => "the input was sent".into(),
+            _ if !need.acts() => "nothing was read or done".into(),
             _ => "nothing was done".into(),
         }
     }

@@ -35,8 +35,12 @@ fn modifiers(text: Option<&str>) -> Result<Chord> {
 impl Step {
     /// Moves the pointer, and returns the app that will get what it does there.
     pub(super) fn point_at(&self, (x, y): (i32, i32)) -> Result<Recipient> {
-        let mut desktop = self.desktop();
-        desktop.move_pointer((x, y));
+        self.check_point((x, y))?;
+        self.desktop().move_pointer((x, y));
+        if let Some(app) = self.foreign_app_at((x, y)) {
+            return Ok(app);
+        }
+        let desktop = self.desktop();
         let menu = desktop.scene.focus().filter(|focus| focus.kind == Kind::Menu).map(|menu| menu.surface.clone());
         let is_empty = desktop.scene.layout().is_empty();
         let app = desktop.devices.pointer_focus().or(menu).and_then(|surface| desktop.scene.app_of(&surface));
@@ -90,6 +94,20 @@ impl Step {
         let aimed = self
             .aim(&click.target, &click.narrowing, if click.stroke.up { Intent::Touch } else { Intent::Click })
             .await?;
+        if let Some(found) = aimed.found.as_ref().filter(|found| found.control().place.is_adrift) {
+            if click.button != Button::Left
+                || click.count > 1
+                || click.stroke != Default::default()
+                || click.modifiers.is_some()
+            {
+                bail!(Covered, "{} is in a popup, and {}", self.name_of(found), super::desktop::ADRIFT);
+            }
+            let (before, app) = (self.before(), self.choose_by_keys(found).await?);
+            return Ok(Reply {
+                target: self.acted(&aimed, aimed.points[0]),
+                ..self.conclude(Some(app), before).await?
+            });
+        }
         let point = if click.stroke.up {
             aimed.points[0]
         } else {
@@ -128,7 +146,7 @@ impl Step {
         if aimed.found.is_some() {
             let first = self.point_at((x - 1, y)).ok();
             // Under X11, two that wait together are merged.
-            if let Some(app) = first.filter(|app| app.peer().is_xwayland()) {
+            if let Some(app) = first.filter(|app| app.is_xwayland()) {
                 self.digested(&app).await?;
             }
         }
@@ -148,7 +166,7 @@ impl Step {
             }
         };
         let (before, app) = (self.before(), self.point_at(aimed.points[0])?);
-        if self.desktop().devices.pointer_focus().is_none() {
+        if !self.is_desktop() && self.desktop().devices.pointer_focus().is_none() {
             bail!(Covered, "an open menu has the pointer; close it with `key Escape`");
         }
         self.set_progress(Progress::gesture());
@@ -159,7 +177,7 @@ impl Step {
     }
 
     pub(super) async fn turn_wheel(&self, app: &Recipient, direction: Direction, notches: u32) -> Result<()> {
-        if app.peer().is_xwayland() {
+        if app.is_xwayland() {
             self.desktop().nudge_wheel(direction);
             self.digested(app).await?;
         }
@@ -230,7 +248,8 @@ impl Step {
     async fn carry(&self, to: (i32, i32)) -> Result<Recipient> {
         let from = self.desktop().devices.position().unwrap_or(to);
         let source = self.desktop().devices.pointer_focus();
-        let source = source.and_then(|surface| self.desktop().scene.app_of(&surface));
+        let source =
+            source.and_then(|surface| self.desktop().scene.app_of(&surface)).or_else(|| self.foreign_app_at(from));
         let (dx, dy) = (f64::from(to.0 - from.0), f64::from(to.1 - from.1));
         let nudges = NUDGES.map(|pixels| pixels * self.scale() / dx.hypot(dy));
         let strides =
@@ -241,8 +260,10 @@ impl Step {
         let mut destination = None;
         for point in path.chain([(to.0 - 1, to.1), to]) {
             self.desktop().move_pointer(point);
-            let surface = self.surface_at(point).map(|surface| self.desktop().scene.layout()[surface].surface.clone());
-            destination = surface.and_then(|surface| self.desktop().scene.app_of(&surface));
+            destination = self.foreign_app_at(point).or_else(|| {
+                let (index, scene) = (self.surface_at(point)?, &self.desktop().scene);
+                scene.app_of(&scene.layout()[index].surface)
+            });
             for app in source.iter().chain(destination.iter().filter(|&app| Some(app) != source.as_ref())) {
                 self.digested_motion(app).await?;
             }

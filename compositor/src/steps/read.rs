@@ -9,6 +9,7 @@ use super::Step;
 use crate::{
     access::{Answer, Call, Control, Scope, Sight, Snapshot, Stage, Surface},
     context::Context,
+    scene::Foreign,
 };
 
 /// How long one reading may take, unless the step has a timeout.
@@ -29,7 +30,7 @@ impl Context {
             .filter(|browser| browser.is_plain)
             .and_then(|browser| self.apps.borrow().program(browser.id)?.pid);
         let scene = &self.desktop().scene;
-        let focus = scene.focus().map(|placed| placed.window);
+        let focus = scene.focused_window();
         let surface = |placed: &crate::scene::Placed| {
             let window = scene.window(placed.window)?;
             Some(Surface {
@@ -37,6 +38,7 @@ impl Context {
                 kind: placed.kind,
                 geometry: placed.geometry,
                 extent: placed.extent,
+                scale: scene.output().scale(),
                 title: window.title(),
                 pid: window.app().and_then(|app| app.process).map(|process| process.inner_pid),
                 focused: focus == Some(placed.window),
@@ -51,7 +53,11 @@ impl Context {
         Stage {
             scale: scene.output().scale(),
             output: scene.output().pixels(),
-            surfaces: scene.layout().iter().filter_map(surface).collect(),
+            is_foreign: scene.foreign.is_some(),
+            surfaces: scene
+                .foreign
+                .as_ref()
+                .map_or_else(|| scene.layout().iter().filter_map(surface).collect(), Foreign::surfaces),
         }
     }
 }
@@ -71,7 +77,7 @@ impl Step {
     }
 
     pub(super) async fn snapshot(&self, scope: Scope) -> Result<Snapshot> {
-        if self.desktop().scene.layout().is_empty() {
+        if self.desktop().scene.is_empty() {
             return Err(self.nothing_open());
         }
         self.start_services().await?;
@@ -116,7 +122,7 @@ impl Step {
 
     /// Waits until the apps that have helper processes have had a frame's time with nothing to do.
     pub(super) async fn browsers_idle(&self) {
-        let apps: Vec<_> = self.desktop().scene.windows().filter_map(|(_, window)| window.app()).collect();
+        let apps = self.desktop().scene.apps();
         let processes = apps.iter().filter_map(|app| app.process).filter(|process| process.has_helpers());
         self.idle_for(&processes.collect::<Vec<_>>(), BROWSER_FRAME).await;
     }

@@ -133,7 +133,7 @@ impl Step {
                     // Chromium does not update the boxes in a list that drops down when it is scrolled.
                     Some(index)
                         if snapshot[index].place.in_popup
-                            && snapshot[index].toolkit.is_browser()
+                            && (snapshot[index].toolkit.is_browser() || snapshot[index].place.is_adrift)
                             && snapshot[index].is_enabled() =>
                     {
                         let above = options

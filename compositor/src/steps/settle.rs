@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use agentcomp_protocol::{App, AppStatus, Change, Outcome, Reply, Result, WindowName, bail, text::quoted};
 
-use super::{PATIENCE, Progress, Step};
+use super::{GLANCE, PATIENCE, Progress, Step};
 use crate::{process::Process, scene::Recipient};
 
 /// How long the picture is watched after input, unless the step says otherwise.
@@ -20,9 +20,6 @@ const LONG_REST: Duration = Duration::from_millis(40);
 /// How long an app that works without drawing can hold up a step.
 const LONGEST_WORK: Duration = Duration::from_millis(150);
 
-/// The kernel has no event for a thread going idle, so we look this often.
-const GLANCE: Duration = Duration::from_micros(250);
-
 /// The desktop as it was before a step's input.
 pub struct Before {
     changes: u64,
@@ -37,20 +34,20 @@ impl Step {
         Before { changes, windows: self.window_names(), running }
     }
 
-    fn window_names(&self) -> Vec<WindowName> {
+    pub(super) fn window_names(&self) -> Vec<WindowName> {
         self.desktop().scene.describe().into_iter().map(|window| window.name).collect()
     }
 
     /// The app that has the keyboard.
     pub(super) fn focused_app(&self) -> Option<Recipient> {
-        let scene = &self.desktop().scene;
-        scene.window(scene.focus()?.window)?.app()
+        self.desktop().scene.focused_app()
     }
 
     pub(super) async fn answers(&self, app: &Recipient, deadline: Instant) -> bool {
-        let serial = app.peer().ping();
+        let Some(peer) = app.peer() else { return self.host_answers(deadline).await };
+        let serial = peer.ping();
         // Xwayland answers first, and only then has the X11 app been sent its input.
-        self.holds(deadline, || app.peer().has_answered(serial)).await
+        self.holds(deadline, || peer.has_answered(serial)).await
             && (app.x11.is_none() || self.x11_answers(app.x11, deadline).await)
     }
 
@@ -151,6 +148,7 @@ impl Step {
         let cap = Instant::now() + watch;
         let processes = app.map(Recipient::processes).unwrap_or_default();
         let is_responsive = async |deadline| match app {
+            _ if self.is_desktop() => self.host_draws(Duration::ZERO, deadline).await,
             Some(app) => self.answers(app, deadline).await,
             None => true,
         };

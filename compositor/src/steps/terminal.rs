@@ -260,7 +260,7 @@ impl Step {
     pub(super) fn follow_guest(&self, terminal: &crate::scene::Recipient, guest: u32) {
         let pid = self.apps.borrow().program(guest).and_then(|program| program.pid);
         if let Some(process) = terminal.process.zip(pid).and_then(|(terminal, pid)| terminal.acquaintance(pid)) {
-            let _ = terminal.peer().guest.set(process);
+            let _ = terminal.peer().map(|peer| peer.guest.set(process));
         }
     }
 }

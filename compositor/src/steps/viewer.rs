@@ -15,7 +15,7 @@ use super::{FOREVER, Step, keyboard::Breaks};
 use crate::{
     access::{Scope, Sight},
     capture::Frame,
-    handoff::Mode,
+    handoff::{self, Mode},
     seat::{Input, button_code},
 };
 
@@ -34,13 +34,15 @@ impl Step {
         match request {
             Human::View => return self.view().await,
             Human::Glimpse { region, max_size } => return self.glimpse(region, max_size).await,
+            _ if handoff::is_borrowed() => bail!(Held, "{}", handoff::BORROWED),
+            Human::Control { .. } if self.is_desktop() => {
+                bail!(Usage, "the viewer cannot control the desktop; pause, and use its own mouse and keys")
+            }
             Human::Control { taken } => {
                 self.desktop().release_human();
                 self.handoff.borrow_mut().set_taken(taken);
             }
-            Human::Answer { allow } => {
-                self.handoff.borrow_mut().question.iter_mut().for_each(|question| question.answer = Some(allow))
-            }
+            Human::Answer { allow } => self.handoff.borrow_mut().answer(allow),
             input => self.take_input(input).await?,
         }
         self.waker.ping();

@@ -22,7 +22,7 @@ impl Step {
         let mut known = Known { clipboard: self.desktop().clipboard.changes(), ..Known::default() };
         self.watch_latch();
         // The human's turn is private. What it changed is reported after it.
-        let is_private = || self.handoff.borrow_mut().check_latch();
+        let is_private = || self.check_holder().is_err() || self.handoff.borrow_mut().check_latch();
         let mut report = || {
             if is_private() {
                 return;

@@ -39,6 +39,10 @@ impl Step {
     }
 
     pub(super) fn nothing_open(&self) -> agentcomp_protocol::Error {
+        if self.is_desktop() {
+            return agentcomp_protocol::ErrorKind::NotFound
+                .error("no window is on the screens; see `windows`, and `focus` one");
+        }
         let apps = self.apps.borrow();
         let why = match apps.apps().next_back() {
             Some(app) if !app.is_running() => format!("{} {}; see `logs`, or", quoted(&app.name()), app.status),
@@ -53,8 +57,9 @@ impl Step {
         if window.focused {
             return Ok(Reply::default());
         }
+        self.tell_host(window.name.id, |host, key| host.focus(key)).await?;
         self.desktop().scene.raise(window.name.id);
-        if self.desktop().scene.focus().is_none_or(|focus| focus.window != window.name.id) {
+        if self.desktop().scene.focused_window() != Some(window.name.id) {
             bail!(
                 Disabled,
                 "window {} cannot take the keyboard now; see `windows` for the one that has it",
@@ -66,10 +71,11 @@ impl Step {
 
     pub(super) async fn close(&self, window: Option<&str>) -> Result<Reply> {
         let (name, before) = (self.find_window(window)?.name, self.before());
-        let count = || self.desktop().scene.windows().count();
-        let (windows, app) = (count(), self.desktop().close(name.id));
+        let count = || self.window_names().len();
+        let windows = count();
+        let app = self.tell_host(name.id, |host, key| host.close(key)).await?.or_else(|| self.desktop().close(name.id));
         self.set_progress(Progress::Done);
-        let is_open = || self.desktop().scene.window(name.id).is_some();
+        let is_open = || self.window_names().iter().any(|open| open.id == name.id);
         self.holds(self.answer_deadline(CLOSING), || !is_open() || count() > windows).await;
         let reply = self.conclude(app, before).await?;
         match reply.opened.first() {

@@ -51,6 +51,9 @@ pub fn send(step: &Step, Request { verb, options }: Request) -> Result<()> {
     if let Some(settle) = options.settle {
         step.set_settle(milliseconds(settle));
     }
+    if let Some(token) = &options.drive {
+        step.set_drive(crate::text::clipped(token, 64).replace('\0', " "));
+    }
     if options.scripted {
         step.set_scripted();
     }

@@ -78,6 +78,7 @@ impl Draft {
         match message {
             Message::SetTimeout { milliseconds } => self.options.timeout = duration(milliseconds),
             Message::SetSettle { milliseconds } => self.options.settle = duration(milliseconds),
+            Message::SetDrive { token } => self.options.drive = Some(token),
             Message::SetScripted => self.options.scripted = true,
             Message::SetNarrowing { by_name, role, window } => {
                 self.narrowing = Narrowing { by_name: by_name != 0, role: given(role), window: given(window) };

@@ -49,6 +49,8 @@ pub struct Options {
     screenshot: Option<bool>,
     /// The longest side of pictures. The points of computer-use actions are in such a picture
     max_size: Option<u32>,
+    /// On the desktop: the token that drive_begin returned
+    drive: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -110,6 +112,7 @@ async fn run(service: &Service, name: &str, action: Action, uri: &Uri) -> Result
     step.options.tree = (options.changes == Some(true)).then(|| TreeQuery { changed: true, ..TreeQuery::default() });
     step.options.picture = (options.screenshot == Some(true))
         .then(|| PictureQuery { max_size: options.max_size, ..PictureQuery::default() });
+    step.options.drive = options.drive;
     bounded(service, service.with(name, move |client| Answer::of(&step, client))).await
 }
 
@@ -137,8 +140,10 @@ async fn read(State(service): Shared, Path(name): Path<String>, uri: Uri, what: 
 async fn computer(State(service): Shared, Path(name): Path<String>, uri: Uri, body: Bytes) -> Outcome {
     let (options, action): (Options, _) = (query(&uri)?, Use::parse(object(&body)?)?);
     let timeout = service.timeout(seconds(options.timeout)?);
-    let work =
-        service.with(&name, move |client| action.run(client, options.max_size.filter(|&size| size > 0), timeout));
+    let work = service.with(&name, move |client| {
+        client.drive = options.drive;
+        action.run(client, options.max_size.filter(|&size| size > 0), timeout)
+    });
     Ok(Json(bounded(&service, work).await?.document()))
 }
 

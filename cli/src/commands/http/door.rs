@@ -16,7 +16,7 @@ use agentcomp_protocol::{Error, Result};
 use axum::{
     Json,
     extract::{Request, State},
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderValue, Method, StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
     serve::Listener,
@@ -92,7 +92,13 @@ impl Door {
             .and_then(|value| value.strip_prefix("Bearer "))
             .or_else(|| get(header::SEC_WEBSOCKET_PROTOCOL)?.rsplit(' ').next())
             .unwrap_or_default();
-        (!agentcomp_protocol::text::is_same_secret(given, wanted)).then_some((StatusCode::UNAUTHORIZED, advice))
+        if !agentcomp_protocol::text::is_same_secret(given, wanted) {
+            return Some((StatusCode::UNAUTHORIZED, advice));
+        }
+        let pauses = request.method() == Method::POST && request.uri().path() == "/human/pause";
+        let acts_as_human = *wanted == self.human && request.method() != Method::GET && !pauses;
+        (acts_as_human && agentcomp_compositor::is_borrowed())
+            .then_some((StatusCode::CONFLICT, agentcomp_compositor::BORROWED))
     }
 }
 

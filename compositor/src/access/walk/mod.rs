@@ -254,7 +254,8 @@ impl<'a> Walk<'a> {
             control.role,
             Role::Button | Role::ToggleButton | Role::CheckBox | Role::RadioButton | Role::Static
         ) || (control.role == Role::Label && !control.toolkit.is_browser());
-        let has_popups = self.snapshot.stage.surfaces.iter().any(|surface| surface.kind.is_popup());
+        let may_have_popover = self.snapshot.stage.is_foreign && control.toolkit == Toolkit::Gtk4;
+        let has_popups = may_have_popover || self.snapshot.stage.surfaces.iter().any(|surface| surface.kind.is_popup());
         let is_leaf = is_simple && !control.name.is_empty() && !self.scope.everything && !has_popups;
         match self.progress[index].child_count {
             _ if is_leaf => {}

@@ -127,7 +127,20 @@ impl Walk<'_> {
     fn add_popup(&mut self, top: usize, pid: i32) {
         let stage = &self.snapshot.stage;
         let popups = self.vacant_popups().into_iter().filter(|&popup| stage.surfaces[popup].pid == Some(pid));
-        let Some(place) = place::of_popup(stage, popups, self.snapshot[top].extents) else {
+        let control = &self.snapshot[top];
+        // On the human's desktop, a popup is taken to be that of its app's topmost window.
+        let adrift = || {
+            let is_popup = stage.is_foreign
+                && !control.extents.is_empty()
+                && matches!(
+                    (control.toolkit, control.role),
+                    (Toolkit::Atk, Role::Window) | (_, Role::PopupMenu | Role::Menu)
+                );
+            let root =
+                self.snapshot.roots.iter().find(|&&root| is_popup && self.snapshot.surface(root).pid == Some(pid))?;
+            Some(place::adrift(self.snapshot[*root].place))
+        };
+        let Some(place) = place::of_popup(stage, popups, control.extents).or_else(adrift) else {
             let is_bare = (self.snapshot[top].toolkit, self.snapshot[top].role) == (Toolkit::Atk, Role::Window);
             return self.snapshot.bare_tops.extend(is_bare.then_some((pid, self.snapshot[top].extents.width)));
         };
@@ -143,7 +156,7 @@ impl Walk<'_> {
 
     /// Qt lists a context menu nowhere, and only mentions it in an event as it appears.
     pub(super) fn adopt_strays(&mut self, apps: &[App], strays: &[Object], deadline: Instant) -> io::Result<()> {
-        if self.vacant_popups().is_empty() {
+        if self.vacant_popups().is_empty() && !self.snapshot.stage.is_foreign {
             return Ok(());
         }
         let owner =
