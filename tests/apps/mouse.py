@@ -45,7 +45,7 @@ number = (root / NODE[1:]).stat().st_rdev
 (root / f"sys/dev/char/{os.major(number)}:{os.minor(number)}").symlink_to("13:64")
 uevent = root / "sys/class/input/event0/uevent"
 uevent.write_text(uevent.read_text().replace("=13", f"={os.major(number)}").replace("=64", f"={os.minor(number)}"))
-print(f"UMOCKDEV_DIR={root} LD_PRELOAD=libumockdev-preload.so.0:{Path('known.so').resolve()}", flush=True)
+print(f"UMOCKDEV_DIR={root} LD_PRELOAD={Path('known.so').resolve()}:libumockdev-preload.so.0", flush=True)
 
 for _ in sys.stdin:
     now = divmod(time.monotonic_ns() // 1000, 10**6)
