@@ -7,6 +7,8 @@ import os
 import struct
 import subprocess
 import sys
+from pathlib import Path
+from urllib.request import Request, urlopen
 
 from mcp import Client, StdioServerParameters
 
@@ -25,6 +27,27 @@ async def call(client, tool, fails=False, **arguments):
 
 def command(*words):
     return subprocess.run(["agentcomp", "--json", *words], capture_output=True, text=True).stdout
+
+
+async def read_note(agent, name):
+    """The human leaves one in the viewer, and it stays until the agent acknowledges it."""
+    with subprocess.Popen(["agentcomp", "serve", "--json", "--port", "0"], stdout=subprocess.PIPE) as server:
+        try:
+            url = json.loads(server.stdout.readline())["url"].removesuffix("v1") + f"human/sessions/{name}"
+            token = Path("~/.local/state/agentcomp/serve/human").expanduser().read_text()
+
+            def post(path, body):
+                request = Request(f"{url}/{path}", json.dumps(body).encode(), {"Authorization": f"Bearer {token}"})
+                return json.load(urlopen(request))
+
+            note = post("notes", post("glimpse", {"region": [0, 0, 400, 80]}) | {"text": "Too small"})["id"]
+        finally:
+            server.terminate()
+    assert "notes" in await call(agent, "more", action="windows")
+    for _ in range(2):
+        parts = (await agent.call_tool("feedback", {})).content
+        assert "Too small" in parts[1].text and "Press" in parts[1].text and parts[2].type == "image", parts[:2]
+    assert await call(agent, "feedback", acknowledge=[note]) == "notes waiting: 0"
 
 
 async def main(app, *flags):
@@ -70,6 +93,7 @@ async def main(app, *flags):
     assert "abandoned for 1 s" in command("audit")
     async with connect(*flags) as agent:
         assert "Ada" in await call(agent, "ui")
+        await read_note(agent, name)
         await call(agent, "click", target="Report")
 
 

@@ -1,6 +1,6 @@
 //! `serve`: its guards, its OpenAPI document, notes and the audit log.
 
-use std::{collections::BTreeSet, fs, sync::Mutex, thread};
+use std::{collections::BTreeSet, fs, os::unix::fs::PermissionsExt, sync::Mutex, thread};
 
 use agentcomp_tests::{Desk, Outcome, Picture, fetched, poll, processes::Process};
 use rustix::process::Signal;
@@ -65,6 +65,30 @@ fn an_agent_drives_over_http_and_gets_no_further_than_its_token() {
     ] {
         assert!(audit.contains(part) && !audit.contains("hunter") && !audit.contains("loose"), "{part}: {audit}");
     }
+}
+
+#[test]
+fn the_stream_tells_of_windows_and_of_the_end() {
+    let desk = Desk::default();
+    let server = desk.serve("0", &[]);
+    server.ok("POST /v1/sessions/default", "");
+    let mut stream = server.socket(&server.token, "/v1/sessions/default/stream");
+    let mut hears = |part: &str| while !stream.read().unwrap().to_string().contains(part) {};
+    server.ok("POST /v1/sessions/default", r#"{"terminal": "cat"}"#);
+    hears("window_opened");
+    server.ok("DELETE /v1/sessions/default", "");
+    hears("no_session");
+}
+
+#[test]
+fn the_humans_link_reaches_the_browser_in_a_private_file() {
+    let desk = Desk::default();
+    let server = desk.serve("0", &[]);
+    let opener = desk.write("xdg-open", "#!/bin/sh\necho \"$1\" >given; stat -c %a \"${1%/*}\" >>given; cat \"$1\" >page");
+    fs::set_permissions(opener, fs::Permissions::from_mode(0o755)).unwrap();
+    assert_eq!(desk.ok(&["serve", "--open", "--port", &server.port]), "");
+    let [given, page] = ["work/given", "work/page"].map(|name| fs::read_to_string(desk.path(name)).unwrap());
+    assert!(given.ends_with("\n700\n") && !given.contains(&server.human) && page.contains(&server.human), "{given}");
 }
 
 #[test]
