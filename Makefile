@@ -5,19 +5,35 @@ JS_LINTERS := target/linters-js
 PROGRAMS := target/programs
 JS_SOURCE := cli/src/commands/http/viewer/viewer.js
 PYTHON_SOURCE := tests/bench/pyatspi_dump.py docs/examples/conftest.py
-SHELL_SOURCE := .ci/run .ci/install docs/examples/demo.sh tests/apps/network.sh tests/suites.sh
+SHELL_SOURCE := .ci/run .ci/install docs/examples/demo.sh tests/apps/network.sh tests/suites.sh tests/installs.sh cli/packaging/deb.sh
+PREFIX ?= $(HOME)/.local
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: build demo test lint bench soak matrix suites deps
+.PHONY: build install deb installs demo test lint bench soak matrix suites deps
 
-build:
+# FEATURES=libinput adds pause-on-touch.
+build target/release/agentcomp:
 	.ci/install build
-	cargo build --release --locked
+	cargo build --release --locked --features '$(FEATURES)'
 
-demo:
-	.ci/install build demo
-	cargo build --release --locked
+# It builds only if nothing has been built, so that it can run under sudo.
+install: target/release/agentcomp
+	install -Dm755 -s $< '$(DESTDIR)$(PREFIX)/bin/agentcomp'
+	$< extras '$(DESTDIR)$(PREFIX)/share'
+	mkdir -p '$(DESTDIR)$(PREFIX)/share/systemd/user'
+	sed 's|@PREFIX@|$(PREFIX)|' cli/packaging/agentcomp.service >'$(DESTDIR)$(PREFIX)/share/systemd/user/agentcomp.service'
+
+deb: build
+	.ci/install deb
+	cli/packaging/deb.sh
+
+demo: build
+	.ci/install demo
 	PATH="$(CURDIR)/target/release:$$PATH" docs/examples/demo.sh target/demo.png
+
+# Tries `make install`, the Debian package and `cargo install`.
+installs: deb demo
+	tests/installs.sh
 
 deps:
 	.ci/install build demo test

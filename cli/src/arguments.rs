@@ -9,18 +9,9 @@ use agentcomp_protocol::{
 };
 use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand};
 
-const EXAMPLE: &str = "Example:
-  agentcomp spawn --app kcalc
-  agentcomp ui
-  agentcomp click 7
-  agentcomp screenshot calc.png
-  agentcomp stop
-
-Exit status: 0 done, 1 failed, 2 bad usage, 3 the target is missing, ambiguous, covered or disabled, 4 timed out, 5 the human holds control.";
-
 /// A desktop of its own for each agent: start apps in a sandbox, read them by name, drive them and see them
 #[derive(Parser)]
-#[command(name = "agentcomp", version, after_help = EXAMPLE)]
+#[command(name = "agentcomp", version)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -156,6 +147,11 @@ pub enum Command {
         #[arg(long, conflicts_with = "off")]
         toggle: bool,
     },
+    /// Write the man pages, the shell completions and the protocol's XML
+    Extras {
+        /// Where they go, as they would under /usr/share
+        folder: PathBuf,
+    },
     /// Print the key bindings for each desktop
     Setup {
         /// Only this one
@@ -211,7 +207,7 @@ pub enum Step {
 
 #[derive(Subcommand)]
 pub enum Drive {
-    /// Open a drive, and print its token; a human who is using the window is asked first
+    /// Open a drive, and print its token; a human who is using the window, or whose desktop it is, is asked first
     Begin(Begin),
     /// Change its line
     Say(Say),

@@ -3,12 +3,17 @@
 mod arguments;
 mod commands;
 mod desktops;
+mod help;
 mod output;
+mod waiting;
 
 use std::{env, process::ExitCode};
 
 use agentcomp_protocol::{Error, ErrorKind};
-use clap::Parser;
+use clap::{
+    CommandFactory, Parser,
+    error::ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand},
+};
 
 use crate::{arguments::Arguments, output::Output};
 
@@ -20,8 +25,10 @@ fn main() -> ExitCode {
         .filter(|_| !env::args_os().nth(1).is_some_and(|word| word.as_encoded_bytes().starts_with(b"__")))
     {
         let output = Output { json: false };
-        return commands::xvfb_run(Parser::parse_from(env::args_os().skip(at)), output)
-            .unwrap_or_else(|error| output.fail(&error));
+        let words = || env::args_os().skip(at);
+        let explain = || help::with_examples(commands::XvfbFlags::command(), "xvfb-run ").try_get_matches_from(words());
+        let flags = Parser::try_parse_from(words()).unwrap_or_else(|error| explain().err().unwrap_or(error).exit());
+        return commands::xvfb_run(flags, output).unwrap_or_else(|error| output.fail(&error));
     }
     let result = match env::args_os().nth(1).as_ref().and_then(|first| first.to_str()) {
         Some(agentcomp_sandbox::init::COMMAND) => agentcomp_sandbox::init::run().map_err(Error::cannot("run init")),
@@ -46,6 +53,9 @@ fn command_line() -> ExitCode {
             if error.use_stderr() && env::args_os().take_while(|word| word != "--").any(|word| word == "--json") =>
         {
             Output { json: true }.fail(&ErrorKind::Usage.error(arguments::complaint(&error)))
+        }
+        Err(error) if matches!(error.kind(), DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand) => {
+            help::command().try_get_matches().err().unwrap_or(error).exit()
         }
         Err(error) => error.exit(),
     }

@@ -36,6 +36,8 @@ pub struct Client {
     events: Events,
     /// Called when a step begins to wait for a pause to end.
     pub on_parking: fn(),
+    /// Called as each step begins. What it returns is dropped as the step ends.
+    pub on_step: fn(&Verb) -> Option<Box<dyn std::any::Any>>,
     /// The token that goes with each step. A drive that begins on this connection sets it.
     pub drive: Option<String>,
 }
@@ -70,6 +72,7 @@ impl Client {
             queue,
             events: Events::default(),
             on_parking: || {},
+            on_step: |_| None,
             drive: None,
         })
     }
@@ -101,6 +104,8 @@ impl Client {
 
     /// Runs one step to its end, and passes on its news as they come.
     pub fn follow(&mut self, request: impl Into<Request>, mut hear: impl FnMut(News) -> Result<()>) -> Result<Reply> {
+        let mut request = request.into();
+        let _guard = (self.on_step)(&request.verb);
         let (agent, human) = loop {
             match self.events.agent.clone().zip(self.events.human.clone()) {
                 Some(handles) => break handles,
@@ -108,7 +113,6 @@ impl Client {
             }
         };
         self.events.inbox = Inbox::default();
-        let mut request = request.into();
         request.options.drive = request.options.drive.or(self.drive.clone());
         let begins_drive = matches!(request.verb, Verb::Act(Action::DriveBegin(_)));
         let (step, sent) = match request {

@@ -17,6 +17,7 @@ from PyQt6 import QtWidgets as W
 
 CODE = Path(textwrap.__file__).read_text().splitlines()
 WORDS = sorted({word for line in CODE for word in line.split() if word.isalpha()})
+SIZE = [int(side) for side in os.environ.get("BUSY_SIZE", "1920x1080").split("x")]
 PHOTO = sys.argv[1:] == ["photo"]
 
 
@@ -29,10 +30,10 @@ def photograph(seed):
             dice.randbytes(width * height * 3), width, height, width * 3, G.QImage.Format.Format_RGB888
         ).copy()
 
-    image = G.QImage(1920, 1080, G.QImage.Format.Format_RGB32)
+    image = G.QImage(*SIZE, G.QImage.Format.Format_RGB32)
     with G.QPainter(image) as painter:
         painter.setRenderHint(G.QPainter.RenderHint.SmoothPixmapTransform)
-        for width, height, opacity in ((16, 9, 1), (160, 90, 0.2), (1920, 1080, 0.03)):
+        for width, height, opacity in ((16, 9, 1), (160, 90, 0.2), (*SIZE, 0.03)):
             painter.setOpacity(opacity)
             painter.drawImage(image.rect(), noise(width, height))
     return G.QPixmap.fromImage(image)
@@ -96,7 +97,7 @@ layout.addLayout(body)
 control = os.open(os.environ["BUSY_CONTROL"], os.O_RDWR)
 notifier = C.QSocketNotifier(control, C.QSocketNotifier.Type.Read, activated=ordered)
 redraw()
-window.resize(1920, 1080)
+window.resize(*SIZE)
 window.show()
 C.QTimer.singleShot(0, lambda: log("started"))
 app.exec()

@@ -1,62 +1,23 @@
 //! A click on a page and its new outline, beside Playwright's MCP server on the same Chromium.
 
-use std::{
-    cell::RefCell,
-    fs,
-    io::{BufRead, BufReader, Write},
-    process::{Child, ChildStdout, Stdio},
-    time::Instant,
-};
+use std::{cell::RefCell, fs, process::Stdio, time::Instant};
 
 use agentcomp_tests::{Desk, fetched};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::table::{Contestant, Table, race, timed};
+use crate::{
+    doors::Mcp,
+    table::{Contestant, Table, race, timed},
+};
 
-/// With the site, in a network of their own.
-struct Mcp {
-    server: Child,
-    answers: BufReader<ChildStdout>,
-    port: String,
-}
-
-impl Mcp {
-    fn start(desk: &Desk, flags: &str) -> Self {
-        let fifo = desk.fifo("port");
-        let (pages, playwright) = (desk.at("apps/pages.py"), fetched("playwright"));
-        let script = format!(
-            "python3 {pages} {fifo} & exec {playwright} mcp --headless --isolated --no-sandbox --executable-path /usr/bin/chromium --viewport-size 1280x713 {flags}"
-        );
-        let mut server =
-            desk.offline("sh").args(["-c", &script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut mcp = Self {
-            answers: BufReader::new(server.stdout.take().unwrap()),
-            server,
-            port: fs::read_to_string(fifo).unwrap().trim().into(),
-        };
-        mcp.ask("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}));
-        mcp
-    }
-
-    fn ask(&mut self, method: &str, params: Value) -> String {
-        writeln!(
-            self.server.stdin.as_ref().unwrap(),
-            "{}",
-            json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
-        )
-        .unwrap();
-        (&mut self.answers).lines().map(Result::unwrap).find(|line| line.contains("\"id\":1")).unwrap()
-    }
-
-    fn call(&mut self, tool: &str, arguments: Value) -> String {
-        self.ask("tools/call", json!({"name": tool, "arguments": arguments}))
-    }
-}
-
-impl Drop for Mcp {
-    fn drop(&mut self) {
-        let _ = self.server.wait();
-    }
+/// With the site and its port, in a network of their own.
+fn start(desk: &Desk, flags: &str) -> (RefCell<Mcp>, String) {
+    let (fifo, pages, playwright) = (desk.fifo("port"), desk.at("apps/pages.py"), fetched("playwright"));
+    let script = format!(
+        "python3 {pages} {fifo} & exec {playwright} mcp --headless --isolated --no-sandbox --executable-path /usr/bin/chromium --viewport-size 1280x713 {flags}"
+    );
+    let server = desk.offline("sh").args(["-c", &script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    (Mcp::new(server).into(), fs::read_to_string(fifo).unwrap().trim().into())
 }
 
 pub fn run(table: &mut Table) {
@@ -64,7 +25,7 @@ pub fn run(table: &mut Table) {
     let (_server, port) = desk.pages();
     desk.ok(&["spawn", "--allow-port", &port, "--browser"]);
     let peers = [("Playwright MCP", ""), ("Playwright MCP, --timeout-settle 0", "--timeout-settle 0")];
-    let peers = peers.map(|(name, flags)| (name, RefCell::new(Mcp::start(desk, flags))));
+    let peers = peers.map(|(name, flags)| (name, start(desk, flags)));
     for (page, rows) in [("small page", 10), ("10,000 elements", 2000)] {
         desk.ok(&["goto", &format!("localhost:{port}/rows?{rows}")]);
         let mut clicks = 1..;
@@ -74,8 +35,8 @@ pub fn run(table: &mut Table) {
             time
         };
         let mut contestants: Vec<Contestant> = vec![("", Box::new(ours))];
-        for (name, mcp) in &peers {
-            let url = format!("http://localhost:{}/rows?{rows}", mcp.borrow().port);
+        for (name, (mcp, port)) in &peers {
+            let url = format!("http://localhost:{port}/rows?{rows}");
             mcp.borrow_mut().call("browser_navigate", json!({"url": url}));
             let mut clicks = 1..;
             let theirs = move || {
@@ -93,13 +54,7 @@ pub fn run(table: &mut Table) {
             contestants.push((name, Box::new(theirs)));
         }
         let times = race(7, contestants);
-        table.row(&format!("click by name, get the new outline, {page}"), "ms", times[0].1, &times[1..2], Some(2.0));
-        table.row(
-            "the same, where the peer does not wait for the page to settle",
-            "ms",
-            times[0].1,
-            &times[2..],
-            Some(2.0),
-        );
+        table.row(&format!("click by name, get the new outline, {page}"), "ms", times[0].1, &times[1..2], 2.0);
+        table.row("the same, where the peer does not wait for the page to settle", "ms", times[0].1, &times[2..], 2.0);
     }
 }

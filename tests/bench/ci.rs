@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use agentcomp_tests::{Desk, poll, processes::Started};
 
 use crate::{
+    FULL_HD,
     peers::Peer,
     table::{Contestant, Table, race, timed},
 };
@@ -23,7 +24,7 @@ pub fn run(table: &mut Table) {
         ("xvfb-run -a true", empty(&["xvfb-run", "-a", "true"])),
     ];
     let times = race(31, contestants);
-    times[..2].iter().for_each(|(name, time)| table.row(name, "ms", *time, &times[2..], Some(5.0)));
+    times[..2].iter().for_each(|(name, time)| table.row(name, "ms", *time, &times[2..], 8.0));
 
     let app = format!("/usr/bin/python3 {}", desk.at("apps/small.py"));
     let ours = format!("{app} & agentcomp click Press --timeout 10 --settle 0; agentcomp expect Done --role button");
@@ -55,8 +56,8 @@ pub fn run(table: &mut Table) {
         start.elapsed()
     };
     // The app's own time is what it takes to press itself and quit, on a display that is already there.
-    let (warm, xvfb) = (Desk::default(), Peer::xvfb(&desk));
-    let wayland = Peer::sway(&warm);
+    let (warm, xvfb) = (Desk::default(), Peer::xvfb(&desk, FULL_HD));
+    let wayland = Peer::sway(&warm, FULL_HD);
     let alone = |peer: &Peer| timed(&mut peer.tool("/usr/bin/python3", &[&desk.at("apps/small.py"), "alone"])).0;
     let contestants: Vec<Contestant> = vec![
         ("ours", Box::new(|| shell(&["agentcomp", "run", "--"], &ours))),
@@ -67,8 +68,13 @@ pub fn run(table: &mut Table) {
     ];
     let times = race(15, contestants);
     let (on_wayland, on_x) = (times[3].1, times[4].1);
-    table.row("start a small Qt app, click, check, exit", "ms", times[0].1, &times[1..3], Some(1.0));
+    table.bound("the app", on_wayland.median).row(
+        "start a small Qt app, click, check, exit",
+        "ms",
+        times[0].1,
+        &times[1..3],
+        2.0,
+    );
     let overheads = [(times[1].0, times[1].1 - on_x), (times[2].0, times[2].1 - on_wayland)];
-    let operation = format!("the same, beyond the app's own {on_wayland:.0} ms ({on_x:.0} on X)");
-    table.row(&operation, "ms", times[0].1 - on_wayland, &overheads, Some(2.0));
+    table.row("the same, beyond the app's own time", "ms", times[0].1 - on_wayland, &overheads, 2.0);
 }

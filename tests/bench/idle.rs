@@ -1,18 +1,12 @@
-//! What a display costs while nothing happens on it.
+//! What a display costs while nobody uses it.
 
 use std::{fs, thread, time::Duration};
 
-use agentcomp_tests::{Desk, Toolkit, processes::Process};
+use agentcomp_tests::{Desk, Events, Toolkit, processes::Process};
 
-use crate::{SIZE, peers::Peer, table::Table};
+use crate::{FULL_HD, SIZE, peers::Peer, table::Table};
 
 const WATCHED: Duration = Duration::from_secs(3);
-
-fn megabytes(process: &Process) -> f64 {
-    let rollup = fs::read_to_string(format!("/proc/{}/smaps_rollup", process.pid)).unwrap();
-    let line = rollup.lines().find_map(|line| line.strip_prefix("Pss:")).unwrap();
-    line.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
-}
 
 /// How many times any of its threads has been run.
 fn wake_ups(process: &Process) -> u64 {
@@ -26,16 +20,63 @@ fn wake_ups(process: &Process) -> u64 {
 }
 
 pub fn run(table: &mut Table) {
+    [1, 10].into_iter().for_each(|count| memory(table, count));
+    rest(table);
+    animation(table);
+}
+
+fn peers(desk: &Desk) -> [(&'static str, Peer<'_>); 3] {
+    [("Xvfb", Peer::xvfb(desk, FULL_HD)), ("sway", Peer::sway(desk, FULL_HD)), ("weston", Peer::weston(desk))]
+}
+
+/// Processes share the pages of their programs, so each costs less when there are more.
+fn memory(table: &mut Table, count: usize) {
+    let desks: Vec<_> = (0..count).map(|_| Desk::default()).collect();
+    desks.iter().for_each(|desk| drop(desk.ok(&["spawn", "--size", SIZE])));
+    let peers: Vec<_> = desks.iter().map(peers).collect();
+    // This lets start-up finish.
+    thread::sleep(WATCHED / 3);
+    let each = |all: &mut dyn Iterator<Item = Process>| {
+        all.flat_map(Process::with_descendants).map(|process| process.memory()).sum::<f64>() / count as f64
+    };
+    let of_peer = |index: usize| {
+        let name = peers[0][index].0;
+        (name, each(&mut peers.iter().map(|peers| peers[index].1.server.program(name))))
+    };
+    let operation = format!("memory of an empty session with its helpers, {count} running");
+    table.row(&operation, "MiB", each(&mut desks.iter().map(Process::of_session)), &[0, 1, 2].map(of_peer), 2.0);
+}
+
+fn animation(table: &mut Table) {
+    const SECONDS: u32 = 3;
+    let cost = |events: &Events, server: Process| {
+        (0..2).for_each(|_| drop(events.until("second")));
+        let before = server.processor_ms();
+        (0..SECONDS).for_each(|_| drop(events.until("second")));
+        (server.processor_ms() - before) / f64::from(SECONDS)
+    };
+    let desk = Desk::default();
+    let events = Events::new(&desk);
+    desk.script("animation.py", &["--size", SIZE, "--env", &format!("PROBE_LOG={}", events.path)]);
+    let ours = cost(&events, Process::of_session(&desk));
+    desk.ok(&["stop"]);
+    let theirs = peers(&desk).map(|(name, mut peer)| {
+        (
+            name,
+            cost(
+                &peer.script("animation.py", &[("QT_QPA_PLATFORM", if name == "Xvfb" { "xcb" } else { "wayland" })]),
+                peer.server.program(name),
+            ),
+        )
+    });
+    table.row("processor time for 60 frames of an unwatched animation", "ms", ours, &theirs, 5.0);
+}
+
+fn rest(table: &mut Table) {
     let (desk, used) = (Desk::default(), Desk::default());
     desk.ok(&["spawn", "--size", SIZE]);
-    let peers = [("Xvfb", Peer::xvfb(&desk)), ("sway", Peer::sway(&desk)), ("weston", Peer::weston(&desk))];
+    let (peers, ours) = (peers(&desk), Process::of_session(&desk));
     let servers = peers.each_ref().map(|(name, peer)| (*name, peer.server.program(name)));
-    let ours = Process::of_session(&desk);
-    // The time that is watched is the measurement, and the one before lets start-up finish.
-    thread::sleep(WATCHED / 3);
-    let sizes = servers.each_ref().map(|(name, server)| (*name, megabytes(server)));
-    table.row("memory (PSS) of an empty session's process", "MiB", megabytes(&ours), &sizes, Some(2.0));
-
     let probe = used.probe(Toolkit::Qt6, &["--size", SIZE]);
     probe.press("Press");
     let with_app = Process::of_session(&used);

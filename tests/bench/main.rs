@@ -4,6 +4,7 @@
 
 mod browser;
 mod ci;
+mod doors;
 mod eye;
 mod idle;
 mod peers;
@@ -15,12 +16,14 @@ mod terminal;
 mod trees;
 mod typing;
 mod window;
+mod windows;
 
 use agentcomp_tests::Toolkit;
 
 use crate::table::Table;
 
 const SIZE: &str = "1920x1080";
+const FULL_HD: (u32, u32) = (1920, 1080);
 
 fn main() {
     let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default().to_lowercase();
@@ -28,7 +31,9 @@ fn main() {
     let mut table = Table::start();
     let groups = [
         ("pictures", pictures::run as fn(&mut Table)),
+        ("desktop", pictures::on_desktop),
         ("idle", idle::run),
+        ("lists", windows::run),
         ("sandbox", sandbox::run),
         ("window", window::run),
         ("ci", ci::run),

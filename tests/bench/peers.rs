@@ -14,9 +14,9 @@ pub struct Peer<'a> {
 }
 
 impl<'a> Peer<'a> {
-    pub fn xvfb(desk: &'a Desk) -> Self {
+    pub fn xvfb(desk: &'a Desk, (width, height): (u32, u32)) -> Self {
         let number = desk.write("work/display", "");
-        let script = format!("exec Xvfb -screen 0 1920x1080x24 -nolisten tcp -noreset -displayfd 3 3>{number}");
+        let script = format!("exec Xvfb -screen 0 {width}x{height}x24 -nolisten tcp -noreset -displayfd 3 3>{number}");
         let server = Started::new(desk.program("sh").args(["-c", &script]));
         let display = poll("X display", || Some(format!(":{}", fs::read_to_string(&number).ok()?.strip_suffix('\n')?)));
         Self {
@@ -28,8 +28,8 @@ impl<'a> Peer<'a> {
         }
     }
 
-    pub fn sway(desk: &'a Desk) -> Self {
-        let (server, human, environment) = desk.sway((1920, 1080), 1);
+    pub fn sway(desk: &'a Desk, size: (u32, u32)) -> Self {
+        let (server, human, environment) = desk.sway(size, 1);
         Self { desk, environment, apps: vec![], _human: Some(human), server }
     }
 

@@ -3,19 +3,20 @@
 use std::{
     cell::Cell,
     fs,
-    process::Command,
     time::{Duration, Instant},
 };
 
-use agentcomp_tests::{Desk, Events, Picture, poll};
+use agentcomp_tests::{Desk, Events, Picture, host::Host, poll};
+use serde_json::json;
 
 use crate::{
-    SIZE,
+    FULL_HD,
+    doors::{Doors, WAYS},
     peers::Peer,
     table::{Contestant, Table, race, timed},
 };
 
-const ROUNDS: usize = 21;
+const ROUNDS: usize = 31;
 
 /// The busy app on one display.
 struct Busy<'a> {
@@ -24,7 +25,7 @@ struct Busy<'a> {
     events: Events,
     round: Cell<u32>,
     /// Takes a picture in the cheapest way, to see when a change has reached the display.
-    witness: Option<Box<dyn Fn() -> Command + 'a>>,
+    witness: Option<Box<dyn Fn() -> Duration + 'a>>,
 }
 
 impl Busy<'_> {
@@ -37,7 +38,7 @@ impl Busy<'_> {
         fs::write(&self.control, "\n").unwrap();
         self.round.set(self.events.until("drawn").pop().unwrap().1.as_u64().unwrap() as u32);
         if let Some(witness) = &self.witness {
-            poll("new picture", || Some(timed(&mut witness())).filter(|_| self.shows_round()));
+            poll("new picture", || Some(witness()).filter(|_| self.shows_round()));
         }
     }
 
@@ -51,110 +52,147 @@ impl Busy<'_> {
         }
     }
 
-    fn screenshot(&self, mut command: Command, bytes: &Cell<f64>) -> Duration {
+    fn screenshot(&self, take: impl FnOnce() -> Duration) -> Duration {
         self.change();
         self.clear();
-        let (time, _) = timed(&mut command);
-        assert!(self.shows_round(), "{command:?} took a stale picture");
-        bytes.set(fs::metadata(self.desk.path("work/shot.png")).unwrap().len() as f64 / 1000.0);
+        let time = take();
+        assert!(self.shows_round(), "a picture was stale");
         time
     }
 
-    /// Runs the commands, and the last of them again until its picture shows the click's result.
-    fn click(&self, mut commands: Vec<Command>, may_poll: bool) -> Duration {
+    /// A peer may take its picture `again` until it shows the click's result. Ours has to at once.
+    fn click(&self, first: impl FnOnce(u32) -> Duration, again: Option<&dyn Fn() -> Duration>) -> Duration {
         self.round.set(self.round.get() + 1);
         self.clear();
-        let mut time = commands.iter_mut().map(|command| timed(command).0).sum();
-        let start = Instant::now();
+        // Each click is somewhere else on the button, so that none is part of a double click.
+        let (mut time, start) =
+            (first(200 + self.round.get() * 13 % 390) + again.map_or(Duration::ZERO, |take| take()), Instant::now());
         while !self.shows_round() {
-            assert!(may_poll && start.elapsed().as_secs() < 10, "{commands:?} took its picture too early");
-            time += timed(commands.last_mut().unwrap()).0;
+            assert!(start.elapsed().as_secs() < 10);
+            time += again.expect("our picture was taken too early")();
         }
         time
     }
 }
 
+fn swaymsg(x: u32) -> String {
+    format!("seat - cursor set {x} 15; seat - cursor press button1; seat - cursor release button1")
+}
+
 pub fn run(table: &mut Table) {
-    for (script, scene) in [("busy.py", "a busy window"), ("busy.py photo", "a photograph")] {
-        let desk = &Desk::default();
-        let controls = ["ours", "x", "sway"].map(|name| desk.fifo(name));
-        let events = Events::new(desk);
-        let variables = [format!("PROBE_LOG={}", events.path), format!("BUSY_CONTROL={}", controls[0])];
-        desk.script(script, &["--size", SIZE, "--env", &variables[0], "--env", &variables[1]]);
-        let (mut xvfb, mut sway) = (Peer::xvfb(desk), Peer::sway(desk));
-        let (x_events, sway_events) = (
-            xvfb.script(script, &[("BUSY_CONTROL", &controls[1])]),
-            sway.script(script, &[("BUSY_CONTROL", &controls[2])]),
-        );
-        let scrot = |flags: &[&str]| xvfb.tool("scrot", &[&["--overwrite", "--silent"], flags, &["shot.png"]].concat());
-        let grim = |flags: &[&str]| sway.tool("grim", &[flags, &["shot.png"]].concat());
-        let busy = |index: usize, events: Events, witness| {
-            events.until("started");
-            let busy = Busy { desk, control: controls[index].clone(), events, round: Cell::new(0), witness };
-            busy.change();
-            busy
-        };
-        let ours = busy(0, events, None);
-        let on_x = busy(1, x_events, Some(Box::new(|| scrot(&["-a", "0,0,100,40"]))));
-        let on_sway = busy(2, sway_events, Some(Box::new(|| grim(&["-g", "0,0 100x40"]))));
+    for size in [FULL_HD, (800, 600), (3840, 2160)] {
+        scene(table, "busy.py", size);
+        scene(table, "busy.py photo", size);
+    }
+}
 
-        let bytes: [Cell<f64>; 7] = Default::default();
-        let contestants: Vec<Contestant> = vec![
-            ("agentcomp", Box::new(|| ours.screenshot(desk.command(&["screenshot", "shot.png"]), &bytes[0]))),
-            ("grim", Box::new(|| on_sway.screenshot(grim(&[]), &bytes[1]))),
-            ("grim -l 1", Box::new(|| on_sway.screenshot(grim(&["-l", "1"]), &bytes[2]))),
-            ("grim -l 0", Box::new(|| on_sway.screenshot(grim(&["-l", "0"]), &bytes[3]))),
-            ("scrot", Box::new(|| on_x.screenshot(scrot(&[]), &bytes[4]))),
-            ("scrot -q 100", Box::new(|| on_x.screenshot(scrot(&["-q", "100"]), &bytes[5]))),
-        ];
-        let is_busy = script == "busy.py";
-        let times = race(if is_busy { ROUNDS } else { 5 }, contestants);
-        table.row(
-            &format!("screenshot of {scene}"),
-            "ms",
-            times[0].1,
-            &times[1..],
-            Some(if is_busy { 5.0 } else { 2.0 }),
-        );
-        table.row("its size", "kB", bytes[0].get(), &[("grim", bytes[1].get())], Some(0.5));
-        if !is_busy {
-            continue;
-        }
+fn scene(table: &mut Table, script: &str, size: (u32, u32)) {
+    let (desk, is_busy, sides) = (&Desk::default(), script == "busy.py", format!("{}x{}", size.0, size.1));
+    let (controls, events) = (["ours", "x", "sway"].map(|name| desk.fifo(name)), Events::new(desk));
+    let variables =
+        [format!("PROBE_LOG={}", events.path), format!("BUSY_CONTROL={}", controls[0]), format!("BUSY_SIZE={sides}")];
+    desk.script(script, &["--size", &sides, "--env", &variables[0], "--env", &variables[1], "--env", &variables[2]]);
+    let (mut xvfb, mut sway) = (Peer::xvfb(desk, size), Peer::sway(desk, size));
+    let x_events = xvfb.script(script, &[("BUSY_CONTROL", &controls[1]), ("BUSY_SIZE", &sides)]);
+    let sway_events = sway.script(script, &[("BUSY_CONTROL", &controls[2]), ("BUSY_SIZE", &sides)]);
+    let scrot = |flags: &[&str]| {
+        timed(&mut xvfb.tool("scrot", &[&["--overwrite", "--silent"], flags, &["shot.png"]].concat())).0
+    };
+    let grim = |flags: &[&str]| timed(&mut sway.tool("grim", &[flags, &["shot.png"]].concat())).0;
+    let busy = |index: usize, events: Events, witness| {
+        events.until("started");
+        let busy = Busy { desk, control: controls[index].clone(), events, round: Cell::new(0), witness };
+        busy.change();
+        busy
+    };
+    let ours = &busy(0, events, None);
+    let on_x = busy(1, x_events, Some(Box::new(|| scrot(&["-a", "0,0,100,40"]))));
+    let on_sway = busy(2, sway_events, Some(Box::new(|| grim(&["-g", "0,0 100x40"]))));
+    let (doors, command) = (&Doors::new(desk), |words: &[&str]| timed(&mut desk.command(words)).0);
+    // The headline's scene goes through every interface.
+    let (is_headline, cli) = (is_busy && size == FULL_HD, || command(&["screenshot", "shot.png"]));
+    let ways = if is_headline { &WAYS[..] } else { &[] };
 
-        // Each click is somewhere else on the button, so that none is part of a double click.
-        let clicks = Cell::new(0);
-        let x = || (200 + clicks.replace(clicks.get() + 1) * 13 % 1600).to_string();
-        let point = || format!("{},20", x());
-        let swaymsg = || {
-            sway.tool(
-                "swaymsg",
-                &[&format!("seat - cursor set {} 20; seat - cursor press button1; seat - cursor release button1", x())],
-            )
-        };
-        let xdotool = || xvfb.tool("xdotool", &["mousemove", &x(), "20", "mousedown", "1", "mouseup", "1"]);
-        let contestants: Vec<Contestant> = vec![
-            (
-                "two calls",
-                Box::new(|| {
-                    ours.click(
-                        vec![desk.command(&["click", &point()]), desk.command(&["screenshot", "shot.png"])],
-                        false,
-                    )
-                }),
-            ),
-            ("xdotool, scrot", Box::new(|| on_x.click(vec![xdotool(), scrot(&[])], true))),
-            (
-                "one call",
-                Box::new(|| ours.click(vec![desk.command(&["click", &point(), "--screenshot", "shot.png"])], false)),
-            ),
-            ("xdotool, scrot -q 100", Box::new(|| on_x.click(vec![xdotool(), scrot(&["-q", "100"])], true))),
-            ("swaymsg, grim -l 0", Box::new(|| on_sway.click(vec![swaymsg(), grim(&["-l", "0"])], true))),
-            ("swaymsg, grim -l 1", Box::new(|| on_sway.click(vec![swaymsg(), grim(&["-l", "1"])], true))),
-        ];
-        let (own, peers): (Vec<_>, Vec<_>) =
-            race(ROUNDS, contestants).into_iter().partition(|(name, _)| name.contains("call"));
-        for (name, time) in own {
-            table.row(&format!("click, then a PNG that shows it ({name})"), "ms", time, &peers, Some(3.0));
-        }
+    let mut contestants: Vec<Contestant> = vec![
+        ("grim -l 0", Box::new(|| on_sway.screenshot(|| grim(&["-l", "0"])))),
+        ("grim -l 1", Box::new(|| on_sway.screenshot(|| grim(&["-l", "1"])))),
+        ("scrot -q 100", Box::new(|| on_x.screenshot(|| scrot(&["-q", "100"])))),
+        ("CLI", Box::new(|| ours.screenshot(cli))),
+    ];
+    for &way in ways {
+        contestants.push((
+            way,
+            Box::new(move || ours.screenshot(|| doors.call(way, json!({"action": "screenshot"}), false).0)),
+        ));
+    }
+    let (times, what) = (
+        race(if is_headline { ROUNDS } else { 5 }, contestants),
+        if is_busy { "a busy window" } else { "a photograph" },
+    );
+    for &(way, time) in &times[3..] {
+        table.row(&format!("screenshot of {what}, {sides} ({way})"), "ms", time, &times[..3], 10.0);
+    }
+    if size == FULL_HD {
+        let kilobytes = |_| fs::metadata(desk.path("work/shot.png")).unwrap().len() as f64 / 1000.0;
+        table.row("its size", "kB", kilobytes(cli()), &[("grim, at its default", kilobytes(grim(&[])))], 0.5);
+    }
+    if !is_busy {
+        return;
+    }
+
+    let xdotool = |x: u32| {
+        timed(&mut xvfb.tool("xdotool", &["mousemove", &x.to_string(), "15", "mousedown", "1", "mouseup", "1"])).0
+    };
+    let click = |x: u32, flags: &[&str]| command(&[&["click", &format!("{x},15")], flags].concat());
+    let mut contestants: Vec<Contestant> = vec![
+        ("xdotool, scrot -q 100", Box::new(|| on_x.click(xdotool, Some(&|| scrot(&["-q", "100"]))))),
+        (
+            "swaymsg, grim -l 0",
+            Box::new(|| {
+                on_sway.click(|x| timed(&mut sway.tool("swaymsg", &[&swaymsg(x)])).0, Some(&|| grim(&["-l", "0"])))
+            }),
+        ),
+        ("CLI, one call", Box::new(|| ours.click(|x| click(x, &["--screenshot", "shot.png"]), None))),
+    ];
+    if is_headline {
+        contestants.push(("CLI, two calls", Box::new(|| ours.click(|x| click(x, &[]) + cli(), None))));
+    }
+    for &way in ways {
+        // MCP's points are those of its smaller picture, and must not land beside the others.
+        let shift = if way == "MCP" { 400 } else { 0 };
+        let click = move |x| doors.call(way, json!({"action": "click", "target": format!("{},15", x + shift)}), true).0;
+        contestants.push((way, Box::new(move || ours.click(click, None))));
+    }
+    let times = race(if is_headline { ROUNDS } else { 9 }, contestants);
+    for &(way, time) in &times[2..] {
+        table.row(&format!("click, then a PNG that shows it, {sides} ({way})"), "ms", time, &times[..2], 5.0);
+    }
+}
+
+/// The human's desktop, beside its own tools. They get the same strip, whose clock is drawn for both.
+pub fn on_desktop(table: &mut Table) {
+    let desk = &Desk::default();
+    let (host, control) = (Host::lent(desk, "output HEADLESS-1 mode 1920x1080", FULL_HD), desk.fifo("control"));
+    let (_app, events) = host.open("busy.py", &[("BUSY_CONTROL", &control)]);
+    host.allow(&["Measuring"]);
+    let busy = Busy { desk, control, events, round: Cell::new(0), witness: None };
+    let tool = |program: &str, words: &[&str]| timed(desk.program(program).args(words)).0;
+    let click = |x: u32, flags: &[&str]| tool("agentcomp", &[&["click", &format!("{x},15")], flags].concat());
+    let contestants: Vec<Contestant> = vec![
+        (
+            "swaymsg, grim -l 0",
+            Box::new(|| {
+                busy.click(|x| tool("swaymsg", &[&swaymsg(x)]), Some(&|| tool("grim", &["-l", "0", "shot.png"])))
+            }),
+        ),
+        ("one call", Box::new(|| busy.click(|x| click(x, &["--screenshot", "shot.png"]), None))),
+        (
+            "two calls",
+            Box::new(|| busy.click(|x| click(x, &[]) + tool("agentcomp", &["screenshot", "shot.png"]), None)),
+        ),
+    ];
+    let times = race(ROUNDS, contestants);
+    for &(way, time) in &times[1..] {
+        table.row(&format!("on your desktop: click, then a PNG that shows it ({way})"), "ms", time, &times[..1], 2.0);
     }
 }

@@ -8,7 +8,6 @@ const MOST_ADDED_MS: f64 = 10.0;
 
 pub fn run(table: &mut Table) {
     let desk = &Desk::with_network();
-    let verdict = |is_met: bool| if is_met { "" } else { ", **not met**" };
     for (operation, app) in [("start a session", &[][..]), ("start a session and kcalc", &["--app", "kcalc"])] {
         let start = |flags: &'static [&str]| -> Contestant {
             let round = move || {
@@ -19,13 +18,13 @@ pub fn run(table: &mut Table) {
             ("", Box::new(round))
         };
         let times = race(30, vec![start(&[]), start(&["--no-sandbox"])]);
-        let (ours, open) = (times[0].1, times[1].1);
-        let added = format!(
-            "{ours:.1} ms, {:+.1} (goal: +{MOST_ADDED_MS}{})",
-            ours - open,
-            verdict(ours - open <= MOST_ADDED_MS)
+        let (ours, added) = (times[0].1.median, times[0].1 - times[1].1);
+        table.within(
+            &format!("what the sandbox adds to: {operation}"),
+            &format!("{added:.1} of {ours:.1} ms"),
+            added,
+            MOST_ADDED_MS,
         );
-        table.fact(operation, &added, &format!("with --no-sandbox: {open:.1} ms"));
     }
 
     desk.ok(&["spawn"]);
@@ -45,6 +44,6 @@ pub fn run(table: &mut Table) {
     race(1, vec![download("", inside, 1)]);
     let before = session.status("VmHWM");
     let times = race(5, vec![download("", inside, 1024), download("direct", &["curl"], 1024)]);
-    table.row("download 1 GiB through the gate", "ms", times[0].1, &times[1..], Some(0.5));
+    table.row("download 1 GiB through the gate", "ms", times[0].1, &times[1..], 0.5);
     table.fact("peak memory that this adds to the session", &format!("{} kB", session.status("VmHWM") - before), "");
 }

@@ -1,16 +1,14 @@
 //! What MCP and HTTP add to a step, and the viewer beside wayvnc with noVNC.
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream},
-    time::{Duration, Instant},
-};
+use std::net::{TcpListener, TcpStream};
 
-use agentcomp_protocol::action::Action;
 use agentcomp_tests::{Desk, Events, poll, processes::Started};
 use serde_json::json;
 
-use crate::table::{Contestant, Table, median, race};
+use crate::{
+    doors::{Doors, WAYS},
+    table::{Contestant, Figure, Table, race},
+};
 
 /// It presses 40 keys, and returns for each the time until the page's canvas has the app's answer.
 const MEASURE: &str = "const times = [], pen = () => document.querySelector('canvas')?.getContext('2d'), turn = () => new Promise(go => setTimeout(go));
@@ -34,57 +32,23 @@ pub fn run(table: &mut Table) {
     viewer(table);
 }
 
-fn time(work: impl FnOnce()) -> Duration {
-    let start = Instant::now();
-    work();
-    start.elapsed()
-}
-
 fn overhead(table: &mut Table) {
     let desk = Desk::default();
-    desk.ok(&["spawn", "--terminal"]);
-    let (server, mut client, mut mcp) =
-        (desk.serve("0", &[]), crate::terminal::connect(&desk), desk.begin(&["mcp", "-s", "default"]));
-    let mut answers = BufReader::new(mcp.stdout.take().unwrap()).lines();
-    let mut ask = |method: &str, params| {
-        let line = format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
-        mcp.stdin.as_ref().unwrap().write_all(line.as_bytes()).unwrap();
-        answers.next().unwrap().unwrap()
+    desk.script("small.py", &[]);
+    let doors = &Doors::new(&desk);
+    let list = |way| -> Contestant {
+        let round = move || {
+            let (time, answer) = doors.call(way, json!({"action": "windows"}), false);
+            assert!(answer.contains("Small"));
+            time
+        };
+        (way, Box::new(round))
     };
-    ask(
-        "initialize",
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}),
-    );
-    let mut stream = TcpStream::connect(format!("127.0.0.1:{}", server.port)).unwrap();
-    let request = format!(
-        "POST /v1/sessions/default/windows HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\n\r\n",
-        server.token
-    );
-    let mut over_http = || {
-        let mut answer = [0; 4096];
-        let length = stream.write_all(request.as_bytes()).and_then(|()| stream.read(&mut answer)).unwrap();
-        assert!(String::from_utf8_lossy(&answer[..length]).contains("bash"));
-    };
-    let contestants: Vec<Contestant> = vec![
-        ("", Box::new(|| time(|| assert_eq!(client.call(Action::Windows).unwrap().windows.len(), 1)))),
-        (
-            "MCP",
-            Box::new(|| {
-                time(|| {
-                    assert!(
-                        ask("tools/call", json!({"name": "more", "arguments": {"action": "windows"}})).contains("bash")
-                    )
-                })
-            }),
-        ),
-        ("HTTP", Box::new(|| time(&mut over_http))),
-    ];
-    let times = race(501, contestants);
-    for (name, time) in &times[1..] {
+    let times = race(501, WAYS.map(list).into());
+    for &(name, time) in &times[1..] {
         let added = time - times[0].1;
-        table.limit(&format!("what {name} adds to a step"), &format!("{added:.2} ms"), added, 1.0);
+        table.within(&format!("what {name} adds to a step"), &format!("{added:.2} ms"), added, 1.0);
     }
-    mcp.wait().unwrap();
 }
 
 fn viewer(table: &mut Table) {
@@ -117,7 +81,7 @@ fn viewer(table: &mut Table) {
         &format!("localhost:{}/#{}", server.port, server.human),
     ]);
     let measure = |press: &str| {
-        median(
+        Figure::of(
             serde_json::from_value(browser.json(&["eval", &MEASURE.replace("PRESS", press)])["value"].take()).unwrap(),
         )
     };
@@ -130,5 +94,5 @@ fn viewer(table: &mut Table) {
     let theirs = measure(
         "for (const kind of ['keydown', 'keyup']) document.querySelector('canvas').dispatchEvent(new KeyboardEvent(kind, {key: 'k', code: 'KeyK'}))",
     );
-    table.row("the viewer's key to pixel", "ms", ours, &[("wayvnc and noVNC", theirs)], Some(2.0));
+    table.row("the viewer's key to pixel", "ms", ours, &[("wayvnc and noVNC", theirs)], 2.0);
 }

@@ -6,19 +6,12 @@ use std::{
 };
 
 use agentcomp_protocol::{
-    Client, Options, Request,
+    Options, Request,
     action::{Action, Wait},
 };
 use agentcomp_tests::{Desk, poll};
 
 use crate::table::{Contestant, Table, race, timed};
-
-/// To the desk's default session.
-pub fn connect(desk: &Desk) -> Client {
-    // SAFETY: no other thread of ours reads the environment.
-    unsafe { std::env::set_var("XDG_RUNTIME_DIR", desk.path("run")) };
-    Client::connect("default").unwrap()
-}
 
 pub fn run(table: &mut Table) {
     let desk = Desk::default();
@@ -48,7 +41,7 @@ pub fn run(table: &mut Table) {
         let lines = format!("type '{line}' --settle 0\nkey Return --settle 0\nwait --text {answer}");
         assert!(desk.feed(&["batch", "-"], &lines).stdout.contains(&format!("line \"{answer}\"")));
     };
-    let client = RefCell::new(connect(&desk));
+    let client = RefCell::new(desk.client());
     let by_protocol = |line: &str, answer: &str| {
         let options = Options { settle: Some(Duration::ZERO), ..Options::default() };
         client.borrow_mut().call(Request { verb: Action::Type { text: format!("{line}\n") }.into(), options }).unwrap();
@@ -75,7 +68,7 @@ pub fn run(table: &mut Table) {
     ];
     let times = race(101, contestants);
     for (way, time) in &times[..3] {
-        table.row(&format!("send a line to a shell, read the answer ({way})"), "ms", *time, &times[3..], Some(2.0));
+        table.row(&format!("send a line to a shell, read the answer ({way})"), "ms", *time, &times[3..], 2.0);
     }
     let cat = format!("cat {log}; ");
     let contestants: Vec<Contestant> = vec![
@@ -83,6 +76,6 @@ pub fn run(table: &mut Table) {
         ("tmux", Box::new(|| time(&cat, &by_tmux(Duration::from_millis(50))))),
     ];
     let times = race(3, contestants);
-    table.row("take in 100 MB of coloured lines", "ms", times[0].1, &times[1..], Some(2.0));
+    table.row("take in 100 MB of coloured lines", "ms", times[0].1, &times[1..], 2.0);
     tmux(&["kill-server"]);
 }

@@ -2,15 +2,20 @@
 
 use std::cell::{Cell, RefCell};
 
-use agentcomp_tests::{Desk, Toolkit, repository};
+use agentcomp_tests::{Desk, Toolkit, processes::Process, repository};
+use serde_json::json;
 
 use crate::{
     SIZE,
-    table::{Contestant, Table, median, race, timed},
+    doors::{Doors, WAYS},
+    table::{Contestant, Figure, Table, race, timed},
 };
 
+const NAMES: [&str; 3] = ["Press", "Row 5", "Cherry"];
+
 pub fn run(table: &mut Table, toolkit: Toolkit) {
-    for (size, rows, rounds) in [("small", 10, 9), ("large", 1500, 3)] {
+    let huge = (toolkit == Toolkit::Gtk3).then_some(("20,000", 10_000, 1));
+    for (size, rows, rounds) in [("70", 10, 15), ("3,000", 1500, 3)].into_iter().chain(huge) {
         let desk = Desk::default();
         let script =
             desk.write("apps/dump.py", std::fs::read(repository().join("tests/bench/pyatspi_dump.py")).unwrap());
@@ -18,13 +23,11 @@ pub fn run(table: &mut Table, toolkit: Toolkit) {
             toolkit,
             &["--size", SIZE, "--env", &format!("PROBE_ROWS={rows}"), "--env", &format!("PROBE_FRUIT={rows}")],
         );
-        let (bytes, walks) = ([Cell::new(0.0), Cell::new(0.0)], RefCell::new(vec![]));
+        let doors = &Doors::new(&desk);
+        let (bytes, own) = ([Cell::new(0.0), Cell::new(0.0)], RefCell::new(vec![]));
         let read = |arguments: &[&str]| {
             let (time, outcome) = timed(&mut probe.command(arguments));
-            assert!(
-                ["Press", "Row 5", "Cherry"].iter().all(|name| outcome.stdout.contains(&format!("\"{name}\""))),
-                "{outcome:?}"
-            );
+            assert!(NAMES.iter().all(|name| outcome.stdout.contains(&format!("\"{name}\""))), "{outcome:?}");
             (time, outcome)
         };
         let sized = |arguments: &[&str], bytes: &Cell<f64>| {
@@ -32,27 +35,37 @@ pub fn run(table: &mut Table, toolkit: Toolkit) {
             bytes.set(outcome.stdout.len() as f64 / 1000.0);
             time
         };
-        let pruned = || {
-            let (time, outcome) = read(&["exec", "/usr/bin/python3", &script, "visible"]);
-            walks.borrow_mut().push(outcome.stderr.lines().last().unwrap().parse::<f64>().unwrap() * 1000.0);
+        let processes =
+            Process::of_session(&desk).descendant(toolkit.script().split(' ').next().unwrap()).with_descendants();
+        let work = || processes.iter().filter(|process| !process.has_ended()).map(Process::processor_ms).sum::<f64>();
+        let ours = || {
+            let (before, time) = (work(), sized(&["ui"], &bytes[0]));
+            own.borrow_mut().push(work() - before);
             time
         };
-        let contestants: Vec<Contestant> =
-            vec![("agentcomp", Box::new(|| sized(&["ui"], &bytes[0]))), ("pyatspi, visible only", Box::new(pruned))];
-        let mut times = race(rounds, contestants);
-        times.push((
-            "pyatspi, all (once)",
-            sized(&["exec", "/usr/bin/python3", &script, "full"], &bytes[1]).as_secs_f64() * 1000.0,
-        ));
-        let operation = format!("`ui`, {toolkit:?}, {size} tree");
-        table.row(&operation, "ms", times[0].1, &times[1..], Some(5.0));
-        table.row(
-            "the same, without Python's start",
-            "ms",
-            times[0].1,
-            &[("pyatspi's walk", median(walks.take()))],
-            None,
-        );
-        table.row("its size", "kB", bytes[0].get(), &[("pyatspi, all", bytes[1].get())], Some(5.0));
+        let pruned = || read(&["exec", "/usr/bin/python3", &script, "visible"]).0;
+        let mut contestants: Vec<Contestant> =
+            vec![("pyatspi, visible only", Box::new(pruned)), ("CLI", Box::new(ours))];
+        for way in WAYS.into_iter().filter(|_| toolkit == Toolkit::Qt6) {
+            let read = move || {
+                let (time, answer) = doors.call(way, json!({"action": "ui"}), false);
+                assert!(NAMES.iter().all(|name| answer.contains(name)));
+                time
+            };
+            contestants.push((way, Box::new(read)));
+        }
+        let times = race(rounds, contestants);
+        let full = sized(&["exec", "/usr/bin/python3", &script, "full"], &bytes[1]);
+        let (peers, own) = ([times[0], ("pyatspi, all", full.into())], Figure::of(own.take()));
+        for &(way, time) in &times[1..] {
+            table.bound("the app's own work", own.median).row(
+                &format!("`ui`, {toolkit:?}, {size} nodes ({way})"),
+                "ms",
+                time,
+                &peers,
+                10.0,
+            );
+        }
+        table.row("its size", "kB", bytes[0].get(), &[("pyatspi, all", bytes[1].get())], 5.0);
     }
 }

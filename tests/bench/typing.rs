@@ -1,36 +1,37 @@
-//! 2,048 characters into a text area, until the app says that it has them all.
+//! Text into a text area, until the app says that it has all of it.
 
-use std::{
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
 use agentcomp_tests::{Desk, Events, Outcome, Toolkit, poll};
 
+use serde_json::json;
+
 use crate::{
-    SIZE,
+    FULL_HD, SIZE,
+    doors::{Doors, WAYS},
     peers::Peer,
-    table::{Contestant, Table, race, timed},
+    table::{Contestant, Table, race, time, timed},
 };
 
-const LENGTH: &str = "2048";
-
-fn until_received(mut command: Command, events: &Events) -> Duration {
-    let start = Instant::now();
-    timed(&mut command);
-    events.until("length");
-    start.elapsed()
+fn until_received(send: &dyn Fn(), events: &Events) -> Duration {
+    time(|| (send(), events.until("length"))).0
 }
 
 pub fn run(table: &mut Table, toolkit: Toolkit) {
-    let text: String =
-        "The quick brown fox jumps over 13 lazy dogs. ".chars().cycle().take(LENGTH.parse().unwrap()).collect();
+    let lengths = if toolkit == Toolkit::Qt6 { &[5, 2048, 100_000][..] } else { &[2048] };
+    lengths.iter().for_each(|&length| compare(table, toolkit, length));
+}
+
+fn compare(table: &mut Table, toolkit: Toolkit, count: usize) {
+    let text: &str = &"The quick brown fox jumps over 13 lazy dogs. ".chars().cycle().take(count).collect::<String>();
+    // Keys into a paragraph take the app longer with each, so xdotool gets a part, and is taken to keep that pace.
+    let (part, length) = (&text[..count.min(2048)], count.to_string());
     let desk = Desk::default();
-    let probe = desk.probe(toolkit, &["--size", SIZE, "--env", &format!("PROBE_LENGTH={LENGTH}")]);
+    let probe = desk.probe(toolkit, &["--size", SIZE, "--env", &format!("PROBE_LENGTH={length}")]);
 
     // With no window manager, the window has to be given its size and the focus.
-    let mut xvfb = Peer::xvfb(&desk);
-    let events = xvfb.script(toolkit.script(), &[("PROBE_LENGTH", LENGTH)]);
+    let mut xvfb = Peer::xvfb(&desk, FULL_HD);
+    let events = xvfb.script(toolkit.script(), &[("PROBE_LENGTH", &part.len().to_string())]);
     let xdotool = |arguments: &[&str]| xvfb.tool("xdotool", arguments);
     let search = || {
         Outcome::of(&mut xdotool(&["search", "--onlyvisible", "--name", "^Probe"]))
@@ -57,38 +58,45 @@ pub fn run(table: &mut Table, toolkit: Toolkit) {
     let clear = || timed(&mut xdotool(&["mousemove", "100", "900", "click", "1", "key", "ctrl+a", "BackSpace"]));
     poll("typing on X", || {
         clear();
-        timed(&mut xdotool(&["type", "--delay", "0", &text]));
+        timed(&mut xdotool(&["type", "--delay", "0", part]));
         events.arrives("length", Duration::from_secs(8)).then_some(())
     });
 
-    let ours = |arguments: &[&str]| {
+    let doors = &Doors::new(&desk);
+    let ours = &|send: &dyn Fn()| {
         probe.ok(&["fill", "Notes", "x"]);
         probe.ok(&["key", "BackSpace"]);
-        let time = until_received(probe.command(arguments), &probe.events);
+        let time = until_received(send, &probe.events);
         assert_eq!(probe.report().0["Notes"], text);
         time
     };
     let theirs = || {
         clear();
-        until_received(xdotool(&["type", "--delay", "0", &text]), &events)
+        until_received(&|| drop(timed(&mut xdotool(&["type", "--delay", "0", part]))), &events)
+            .mul_f64(count as f64 / part.len() as f64)
     };
-    let contestants: Vec<Contestant> = vec![
-        ("type", Box::new(|| ours(&["type", &text]))),
-        ("fill", Box::new(|| ours(&["fill", "Notes", &text]))),
-        ("xdotool type --delay 0", Box::new(theirs)),
+    let mut contestants: Vec<Contestant> = vec![
+        (if part == text { "xdotool" } else { "xdotool, from its pace" }, Box::new(theirs)),
+        ("CLI", Box::new(|| ours(&|| drop(probe.ok(&["type", text]))))),
+        ("CLI's `fill`", Box::new(|| ours(&|| drop(probe.ok(&["fill", "Notes", text]))))),
     ];
-    let mut times = race(5, contestants);
-    if toolkit == Toolkit::Qt6 {
-        times.push(("wtype (once)", wtype(&desk, &text).as_secs_f64() * 1000.0));
+    for way in WAYS.into_iter().filter(|_| toolkit == Toolkit::Qt6) {
+        contestants.push((
+            way,
+            Box::new(move || ours(&|| drop(doors.call(way, json!({"action": "type", "text": text}), false)))),
+        ));
     }
-    for ((name, time), goal) in times.iter().zip([1.0, 2.0]) {
-        table.row(&format!("`{name}` 2,048 characters, {toolkit:?}"), "ms", *time, &times[2..], Some(goal));
+    let times = race(if count < 100 { 15 } else { 3 }, contestants);
+    let mut peers = vec![times[0]];
+    peers.extend((toolkit == Toolkit::Qt6 && part == text).then(|| ("wtype", wtype(&desk, text).into())));
+    for &(way, time) in &times[1..] {
+        table.row(&format!("type {count} characters, {toolkit:?} ({way})"), "ms", time, &peers, 2.0);
     }
 }
 
 fn wtype(desk: &Desk, text: &str) -> Duration {
-    let mut sway = Peer::sway(desk);
-    let events = sway.script(Toolkit::Qt6.script(), &[("PROBE_LENGTH", LENGTH)]);
+    let mut sway = Peer::sway(desk, FULL_HD);
+    let events = sway.script(Toolkit::Qt6.script(), &[("PROBE_LENGTH", &text.len().to_string())]);
     let swaymsg = |command: &str| timed(&mut sway.tool("swaymsg", &[command]));
     // The pad reports the pointer once the window is up.
     poll("window on sway", || {
@@ -97,5 +105,5 @@ fn wtype(desk: &Desk, text: &str) -> Duration {
     });
     swaymsg("seat - cursor set 100 900; seat - cursor press button1; seat - cursor release button1");
     // The pause lets the app bind the new keyboard.
-    until_received(sway.tool("wtype", &["-s", "50", text]), &events)
+    until_received(&|| drop(timed(&mut sway.tool("wtype", &["-s", "50", text]))), &events)
 }

@@ -1,7 +1,7 @@
 //! The human's side: how soon a pause bites, and the attached window beside nested sway.
 
 use std::{
-    fs, thread,
+    thread,
     time::{Duration, Instant},
 };
 
@@ -14,7 +14,7 @@ use agentcomp_tests::{
 
 use crate::{
     eye::Eye,
-    table::{Table, median},
+    table::{Figure, Table},
 };
 
 const KEYS: usize = 200;
@@ -30,16 +30,11 @@ fn typist(desk: &Desk, variables: &[&str]) -> Events {
     events
 }
 
-fn processor_ms(process: &Process) -> f64 {
-    let threads = fs::read_dir(format!("/proc/{}/task", process.pid)).unwrap().flatten();
-    let times = threads.filter_map(|thread| fs::read_to_string(thread.path().join("schedstat")).ok());
-    times.map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6).sum()
-}
-
 pub fn run(table: &mut Table) {
     pausing(table);
     for (change, all) in [("a small change", ""), ("a whole new picture", "1")] {
-        let desks = [Desk::default(), Desk::default()];
+        // In the third, the app is on the host itself.
+        let desks = [(); 3].map(|()| Desk::default());
         let hosts = desks.each_ref().map(|desk| Host::new(desk, 1));
         let _events = typist(&desks[0], &["TYPIST_MS=0", &format!("TYPIST_ALL={all}")]);
 
@@ -53,10 +48,12 @@ pub fn run(table: &mut Table) {
         let _app =
             desks[1].own_app("typist.py", &[("WAYLAND_DISPLAY", "wayland-2"), ("TYPIST_MS", "0"), ("TYPIST_ALL", all)]);
 
+        let _direct = desks[2].own_app("typist.py", &[("TYPIST_MS", "0"), ("TYPIST_ALL", all)]);
+
         let mut eyes = desks.each_ref().map(Eye::new);
         hosts.iter().for_each(|host| drop(host.shows("the app", |seen| seen.at(150, 150) == 77)));
         let processes = [Process::of_session(&desks[0]), nested.program("sway")];
-        let (before, mut delays) = (processes.each_ref().map(processor_ms), [vec![], vec![]]);
+        let (before, mut delays) = (processes.each_ref().map(Process::processor_ms), [vec![], vec![], vec![]]);
         let mut dice = fastrand::Rng::with_seed(5);
         for count in 1..=KEYS as u32 {
             for ((host, eye), delays) in hosts.iter().zip(&mut eyes).zip(&mut delays) {
@@ -68,17 +65,17 @@ pub fn run(table: &mut Table) {
                 delays.push(start.elapsed().as_secs_f64() * 1000.0);
             }
         }
-        let [ours, theirs] = delays.map(median);
-        table.row(
+        let [ours, theirs, direct] = delays.map(Figure::of);
+        table.bound("the app right on the host", direct.median).row(
             &format!("the human's key to {change} on the host"),
             "ms",
             ours,
             &[("nested sway", theirs)],
-            Some(1.0),
+            2.0,
         );
         let [ours, theirs] =
-            [0, 1].map(|index| (processor_ms(&processes[index]) - before[index]) * 1000.0 / KEYS as f64);
-        table.row("our processor time for each of those", "µs", ours, &[("nested sway", theirs)], Some(1.0));
+            [0, 1].map(|index| (processes[index].processor_ms() - before[index]) * 1000.0 / KEYS as f64);
+        table.row("our processor time for each of those", "µs", ours, &[("nested sway", theirs)], 2.0);
     }
 }
 
@@ -104,8 +101,13 @@ fn pausing(table: &mut Table) {
             (last - start).as_secs_f64() * 1000.0
         };
         let times: Vec<_> = (0..PAUSES).map(once).collect();
-        let (worst, middle) = (times.iter().copied().fold(0.0, f64::max), median(times));
-        table.limit(&format!("{way} stops typing"), &format!("{middle:.1} ms, at worst {worst:.1}"), worst, PAUSE_GOAL);
+        let (worst, middle) = (times.iter().copied().fold(0.0, f64::max), Figure::of(times).median);
+        table.within(
+            &format!("{way} stops typing"),
+            &format!("{middle:.1} ms, at worst {worst:.1}"),
+            worst,
+            PAUSE_GOAL,
+        );
     }
     agent.kill().and_then(|()| agent.wait()).unwrap();
 }

@@ -84,7 +84,8 @@ fn the_stream_tells_of_windows_and_of_the_end() {
 fn the_humans_link_reaches_the_browser_in_a_private_file() {
     let desk = Desk::default();
     let server = desk.serve("0", &[]);
-    let opener = desk.write("xdg-open", "#!/bin/sh\necho \"$1\" >given; stat -c %a \"${1%/*}\" >>given; cat \"$1\" >page");
+    let opener =
+        desk.write("xdg-open", "#!/bin/sh\necho \"$1\" >given; stat -c %a \"${1%/*}\" >>given; cat \"$1\" >page");
     fs::set_permissions(opener, fs::Permissions::from_mode(0o755)).unwrap();
     assert_eq!(desk.ok(&["serve", "--open", "--port", &server.port]), "");
     let [given, page] = ["work/given", "work/page"].map(|name| fs::read_to_string(desk.path(name)).unwrap());

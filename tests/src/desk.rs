@@ -165,6 +165,13 @@ impl Desk {
         self.variables.lock().unwrap().push((name.into(), value.into()));
     }
 
+    /// A client of the default session, for programs with one thread that reads the environment.
+    pub fn client(&self) -> agentcomp_protocol::Client {
+        // SAFETY: the benchmark and the soak call this while no other thread reads the environment.
+        unsafe { std::env::set_var("XDG_RUNTIME_DIR", self.path("run")) };
+        agentcomp_protocol::Client::connect("default").unwrap()
+    }
+
     /// Starts a command, to be finished with [`Outcome::from`].
     pub fn begin(&self, arguments: &[&str]) -> Child {
         self.command(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()

@@ -3,7 +3,10 @@
 use std::{
     fs::File,
     io::{BufRead, BufReader},
-    sync::mpsc::{Receiver, channel},
+    sync::{
+        Mutex,
+        mpsc::{Receiver, channel},
+    },
     thread,
     time::{Duration, Instant},
 };
@@ -18,7 +21,7 @@ type Event = (String, Value);
 pub struct Events {
     /// The FIFO for the app's `PROBE_LOG`.
     pub path: String,
-    events: Receiver<Event>,
+    events: Mutex<Receiver<Event>>,
 }
 
 impl Events {
@@ -29,13 +32,13 @@ impl Events {
             let lines = BufReader::new(File::open(fifo).unwrap()).lines().map_while(Result::ok);
             lines.map(|line| serde_json::from_str(&line).unwrap()).try_for_each(|event| sender.send(event))
         });
-        Self { path, events }
+        Self { path, events: events.into() }
     }
 
     fn take(&self, kind: &str, limit: Duration) -> Result<Vec<Event>, Vec<Event>> {
         let (deadline, mut seen) = (Instant::now() + limit, vec![]);
         while seen.last().is_none_or(|(last, _): &Event| last != kind) {
-            match self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            match self.events.lock().unwrap().recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(event) => seen.push(event),
                 Err(_) => return Err(seen),
             }

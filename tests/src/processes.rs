@@ -32,7 +32,15 @@ impl Process {
 
     /// The default session's process.
     pub fn of_session(desk: &Desk) -> Self {
-        Self::open(desk.json(&["state"])["pid"].as_i64().unwrap() as i32).unwrap()
+        Self::of_state(&desk.json(&["state"]))
+    }
+
+    pub fn of_state(state: &serde_json::Value) -> Self {
+        Self::open(state["pid"].as_i64().unwrap() as i32).unwrap()
+    }
+
+    pub fn with_descendants(self) -> Vec<Self> {
+        self.descendants().into_iter().chain([self]).collect()
     }
 
     pub fn descendants(&self) -> Vec<Self> {
@@ -72,6 +80,23 @@ impl Process {
         line.split_whitespace().next().unwrap().parse().unwrap()
     }
 
+    /// Its proportional share of memory, in MiB.
+    pub fn memory(&self) -> f64 {
+        let rollup = fs::read_to_string(format!("/proc/{}/smaps_rollup", self.pid)).unwrap();
+        let line = rollup.lines().find_map(|line| line.strip_prefix("Pss:")).unwrap();
+        line.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+    }
+
+    /// The time of its threads that have ended counts too.
+    pub fn processor_ms(&self) -> f64 {
+        let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+        // SAFETY: both calls only fill in what they are given.
+        assert!(unsafe {
+            libc::clock_getcpuclockid(self.pid, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0
+        });
+        time.tv_sec as f64 * 1e3 + time.tv_nsec as f64 / 1e6
+    }
+
     pub fn open_fds(&self) -> usize {
         fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap().count()
     }
@@ -92,11 +117,9 @@ impl Started {
 
     /// The child or the descendant that runs this program.
     pub fn program(&self, name: &str) -> Process {
-        let child = self.process();
-        child
-            .descendants()
+        self.process()
+            .with_descendants()
             .into_iter()
-            .chain([child])
             .find(|process| process.command.starts_with(&format!("{name} ")))
             .unwrap()
     }

@@ -9,6 +9,7 @@ mod desktop_entry;
 mod doctor;
 mod exec;
 mod expect;
+mod extras;
 mod files;
 mod http;
 mod human;
@@ -82,6 +83,7 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Command::Jump => call.jump()?,
         Command::Pause => call.pause()?,
         Command::Quiet { off, toggle } => call.quiet((!toggle).then_some(!off))?,
+        Command::Extras { folder } => call.extras(&folder)?,
         Command::Setup { desktop } => call.setup(desktop)?,
         Command::Step(line) => return call.step(*line),
         Command::Batch { file, max_size } => return call.batch(&file, max_size),
@@ -106,6 +108,7 @@ impl Call {
         })?;
         client.on_parking =
             || crate::output::note("note: the human has paused agents, and this waits until they resume");
+        client.on_step = crate::waiting::announce;
         client.drive = std::env::var("AGENTCOMP_DRIVE").ok();
         Ok(client)
     }

@@ -1,10 +1,7 @@
 //! Many clicks and many fresh starts in each toolkit, while every core is kept busy.
-//!
-//! The first argument picks the toolkits whose names hold it.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
-    process::ExitCode,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
     time::Instant,
@@ -46,9 +43,7 @@ fn starts(toolkit: Toolkit) -> usize {
     (0..STARTS).filter(|_| catch_unwind(start).is_err()).count()
 }
 
-fn main() -> ExitCode {
-    let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default().to_lowercase();
-    let toolkits = Toolkit::ALL.into_iter().filter(|toolkit| format!("{toolkit:?}").to_lowercase().contains(&only));
+pub fn run(toolkits: &[Toolkit]) {
     let finished = &AtomicBool::new(false);
     println!(
         "| toolkit | misses in {CLICKS} clicks | misses in {STARTS} starts | seconds |\n| --- | --- | --- | --- |"
@@ -64,10 +59,10 @@ fn main() -> ExitCode {
             clicks + starts
         };
         // All at once, which is more load still.
-        let running: Vec<_> = toolkits.map(|toolkit| scope.spawn(move || soak(toolkit))).collect();
+        let running: Vec<_> = toolkits.iter().map(|&toolkit| scope.spawn(move || soak(toolkit))).collect();
         let misses = running.into_iter().map(|thread| thread.join().unwrap_or(1)).sum();
         finished.store(true, Relaxed);
         misses
     });
-    ExitCode::from(u8::from(misses > 0))
+    assert_eq!(misses, 0);
 }

@@ -1,0 +1,43 @@
+//! `extras`: what a package has beside the binary.
+
+use std::{fs, io, path::Path};
+
+use agentcomp_protocol::{Error, Result};
+use clap_complete::Shell;
+
+use super::Call;
+
+const PROTOCOL: &str = include_str!("../../../protocol/xml/agentcomp-control-v1.xml");
+
+impl Call {
+    pub fn extras(&self, folder: &Path) -> Result<()> {
+        write(folder).map_err(Error::cannot(format_args!("write in {}", folder.display())))?;
+        let text = format!("wrote the man pages, the completions and the protocol's XML in {}", folder.display());
+        self.output.print(&serde_json::json!({ "folder": folder.to_string_lossy() }), || text)
+    }
+}
+
+fn write(folder: &Path) -> io::Result<()> {
+    let make = |name: &str| fs::create_dir_all(folder.join(name)).map(|()| folder.join(name));
+    let mut command = crate::help::command();
+    for (shell, place) in [
+        (Shell::Bash, "bash-completion/completions"),
+        (Shell::Zsh, "zsh/site-functions"),
+        (Shell::Fish, "fish/vendor_completions.d"),
+    ] {
+        clap_complete::generate_to(shell, &mut command, "agentcomp", make(place)?)?;
+    }
+    fs::write(make("agentcomp")?.join("agentcomp-control-v1.xml"), PROTOCOL)?;
+    write_pages(command, &make("man/man1")?)
+}
+
+fn write_pages(command: clap::Command, folder: &Path) -> io::Result<()> {
+    command
+        .get_subcommands()
+        .filter(|inner| inner.get_name() != "help")
+        .try_for_each(|inner| write_pages(inner.clone(), folder))?;
+    // A page joins lines that have no empty one between them.
+    let examples = command.get_after_help().map(|text| text.to_string().replace("\n  ", "\n\n"));
+    let page = clap_mangen::Man::new(command.after_help(examples.unwrap_or_default()));
+    page.source(concat!("agentcomp ", env!("CARGO_PKG_VERSION"))).generate_to(folder).map(drop)
+}
