@@ -37,7 +37,7 @@ fn main() -> ExitCode {
             agentcomp_compositor::be_strip(env::args_os().nth(2).unwrap_or_default().as_ref())
         }
         Some(agentcomp_compositor::TERMINAL_COMMAND) => agentcomp_compositor::be_terminal(),
-        Some(commands::REAP_COMMAND) => agentcomp_compositor::reap().map(drop),
+        Some(commands::REAP_COMMAND) => commands::be_janitor(),
         _ => return command_line(),
     };
     result.map_or_else(|error| Output { json: false }.fail(&error), |()| ExitCode::SUCCESS)

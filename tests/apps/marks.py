@@ -29,4 +29,7 @@ class Sheet(W.QWidget):
 app = W.QApplication(["marks"])
 sheet = Sheet(windowTitle=os.environ.get("PROBE_TITLE", "Marks"))
 sheet.show()
+if "MARKS_TWIN" in os.environ:
+    twin = Sheet(windowTitle=os.environ["MARKS_TWIN"])
+    twin.show()
 app.exec()

@@ -28,10 +28,10 @@ pub fn run(table: &mut Table) {
 
     let app = format!("/usr/bin/python3 {}", desk.at("apps/small.py"));
     let ours = format!("{app} & agentcomp click Press --timeout 10 --settle 0; agentcomp expect Done --role button");
-    // The --sync of xdotool looks only twice a second, and its `click` waits.
+    // The --sync of xdotool looks only twice a second, and its `click` waits. A click that comes too soon is lost.
     let on_x = format!(
         "{app} & until xdotool search --onlyvisible --name Small mousemove --window %1 20 10 mousedown 1 mouseup 1; do sleep 0.002; done
-        until xdotool search --name Done; do :; done; kill $!"
+        until xdotool search --name Done; do xdotool mousedown 1 mouseup 1; done; kill $!"
     );
     let on_sway = || {
         let (desk, start) = (Desk::default(), Instant::now());

@@ -171,8 +171,15 @@ fn scene(table: &mut Table, script: &str, size: (u32, u32)) {
 
 /// The human's desktop, beside its own tools. They get the same strip, whose clock is drawn for both.
 pub fn on_desktop(table: &mut Table) {
+    [60, 240].into_iter().for_each(|hertz| on_screen(table, hertz));
+}
+
+fn on_screen(table: &mut Table, hertz: u32) {
     let desk = &Desk::default();
-    let (host, control) = (Host::lent(desk, "output HEADLESS-1 mode 1920x1080", FULL_HD), desk.fifo("control"));
+    let (host, control) = (
+        Host::lent(desk, &format!("output HEADLESS-1 mode --custom 1920x1080@{hertz}Hz"), FULL_HD),
+        desk.fifo("control"),
+    );
     let (_app, events) = host.open("busy.py", &[("BUSY_CONTROL", &control)]);
     host.allow(&["Measuring"]);
     let busy = Busy { desk, control, events, round: Cell::new(0), witness: None };
@@ -193,6 +200,13 @@ pub fn on_desktop(table: &mut Table) {
     ];
     let times = race(ROUNDS, contestants);
     for &(way, time) in &times[1..] {
-        table.row(&format!("on your desktop: click, then a PNG that shows it ({way})"), "ms", time, &times[..1], 2.0);
+        // Half a frame until the result is drawn, and one more to know that nothing follows it.
+        table.bound("1.5 frames", 1500.0 / f64::from(hertz)).row(
+            &format!("on your desktop at {hertz} Hz: click, then a PNG that shows it ({way})"),
+            "ms",
+            time,
+            &times[..1],
+            2.0,
+        );
     }
 }

@@ -27,6 +27,17 @@ const MEASURE: &str = "const times = [], pen = () => document.querySelector('can
     }
     times";
 
+/// The same number of round trips from the page to the session, with a message that it refuses at once.
+const ECHO: &str = "const trips = [], line = new WebSocket(`ws://${location.host}/human/sessions/default/view`, ['agentcomp', localStorage.token]);
+    await new Promise(go => line.onopen = go);
+    for (let count = 0; count < 40; count++) {
+        await new Promise(go => setTimeout(go, 100));
+        const start = performance.now();
+        await new Promise(go => { line.onmessage = go; line.send(JSON.stringify({do: 'key', chord: 'no such key'})); });
+        trips.push(performance.now() - start);
+    }
+    trips";
+
 pub fn run(table: &mut Table) {
     overhead(table);
     viewer(table);
@@ -80,19 +91,24 @@ fn viewer(table: &mut Table) {
         "--browser",
         &format!("localhost:{}/#{}", server.port, server.human),
     ]);
-    let measure = |press: &str| {
-        Figure::of(
-            serde_json::from_value(browser.json(&["eval", &MEASURE.replace("PRESS", press)])["value"].take()).unwrap(),
-        )
-    };
+    let times =
+        |script: &str| Figure::of(serde_json::from_value(browser.json(&["eval", script])["value"].take()).unwrap());
+    let measure = |press: &str| times(&MEASURE.replace("PRESS", press));
     [&["click", "default"][..], &["click", "Take control"], &["wait", "Hand back"]]
         .iter()
         .for_each(|words| drop(browser.ok(words)));
     let ours =
         measure("Object.assign(document.querySelector('#keys'), {value: 'k'}).dispatchEvent(new InputEvent('input'))");
+    let echo = times(ECHO);
     browser.ok(&["goto", &format!("localhost:{web}/vnc_lite.html")]);
     let theirs = measure(
         "for (const kind of ['keydown', 'keyup']) document.querySelector('canvas').dispatchEvent(new KeyboardEvent(kind, {key: 'k', code: 'KeyK'}))",
     );
-    table.row("the viewer's key to pixel", "ms", ours, &[("wayvnc and noVNC", theirs)], 2.0);
+    table.bound("the page's round trip, with no app", echo.median).row(
+        "the viewer's key to pixel",
+        "ms",
+        ours,
+        &[("wayvnc and noVNC", theirs)],
+        2.0,
+    );
 }

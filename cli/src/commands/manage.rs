@@ -66,7 +66,9 @@ impl Described {
     fn page(&self) -> String {
         let State { name, pid, size, scale, pointer: (x, y), .. } = &self.state;
         let mut page = format!("session {name}, pid {pid}, {}\n", self.confinement());
-        page += &format!("started with {}\n", self.state.settings.confinement().join(" "));
+        if name != runtime::DESKTOP {
+            page += &format!("started with {}\n", self.state.settings.confinement().join(" "));
+        }
         let _ = writeln!(page, "output {size} at scale {scale}, pointer at {x},{y}\nsocket {}", self.socket);
         let actor = self.state.last_actor.iter().map(|actor| format!("the {actor} acted last"));
         self.turn().into_iter().chain(actor).for_each(|line| page += &format!("{line}\n"));

@@ -39,7 +39,7 @@ pub use self::{
     expect::Expectation,
     http::Serve,
     mcp::Mcp,
-    start::{REAP_COMMAND, SESSION_COMMAND, be_session},
+    start::{REAP_COMMAND, SESSION_COMMAND, be_janitor, be_session},
     xvfb_run::{Flags as XvfbFlags, XVFB_RUN, XvfbRun},
 };
 use crate::{

@@ -128,7 +128,7 @@ pub fn be_session() -> Result<()> {
             .and_then(|()| Session::borrow(&desktops::display()?, desktops::lender()?, Config::load()?.pause_on_touch)),
         _ => Session::start(&name, settings, Default::default()),
     };
-    let janitor = session.as_ref().is_ok_and(Option::is_some).then(janitor).and_then(io::Result::ok);
+    let janitor = session.as_ref().is_ok_and(Option::is_some).then(|| janitor(&name)).and_then(io::Result::ok);
     detach::tell(session.as_ref().map(Option::is_some))?;
     let served = session?.map_or(Ok(()), Session::run);
     if let Some(mut janitor) = janitor {
@@ -137,9 +137,20 @@ pub fn be_session() -> Result<()> {
     served
 }
 
+/// Runs after a session was killed.
+pub fn be_janitor() -> Result<()> {
+    if env::args().nth(2).is_some_and(|name| name == runtime::DESKTOP && Client::connect(&name).is_err()) {
+        let _ = desktops::lender().map(|desktop| desktop.bind_keys(false));
+    }
+    agentcomp_compositor::reap().map(drop)
+}
+
 /// A shell that waits for us to be killed, gives the sandbox a moment to follow, and then clears away.
-fn janitor() -> io::Result<process::Child> {
+fn janitor(name: &str) -> io::Result<process::Child> {
     let mut command = process::Command::new("/bin/sh");
-    command.args(["-c", "read -r _; sleep 0.2; exec \"$0\" \"$1\""]).arg(env::current_exe()?).arg(REAP_COMMAND);
+    command
+        .args(["-c", "read -r _; sleep 0.2; exec \"$0\" \"$@\""])
+        .arg(env::current_exe()?)
+        .args([REAP_COMMAND, name]);
     command.stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0).spawn()
 }

@@ -98,6 +98,9 @@ fn key_of(window: &Value) -> Option<u64> {
     u64::from_str_radix(window["address"].as_str()?.strip_prefix("0x")?, 16).ok()
 }
 
+/// Its usual width.
+const BORDER: i32 = 2;
+
 /// Ctrl and Alt.
 const MODIFIERS: i32 = 4 | 8;
 
@@ -177,13 +180,14 @@ fn survey(monitors: &Value, clients: &Value, focused: Option<u64>) -> Survey {
         let is_shown = (is_on("activeWorkspace", window) || is_on("specialWorkspace", window))
             && window["hidden"] != true
             && !is_covered(window);
+        let area = loan::area([&window["at"][0], &window["at"][1], &window["size"][0], &window["size"][1]]);
         Some(HostWindow {
             key: key_of(window)?,
             title: text(&window["title"]),
             app_id: text(&window["class"]),
             pid: Some(number(&window["pid"])).filter(|&pid| pid > 0),
-            area: is_shown
-                .then(|| loan::area([&window["at"][0], &window["at"][1], &window["size"][0], &window["size"][1]])),
+            area: is_shown.then_some(area),
+            frame: area.grown(BORDER),
             focused: key_of(window) == focused,
         })
     };

@@ -159,6 +159,7 @@ fn gather(node: &Value, level: u8, windows: &mut Vec<(u8, HostWindow)>) {
             }),
             pid: Some(loan::number(&node["pid"])).filter(|&pid| pid > 0),
             area: is_visible.then(|| inner.moved(outer.x, outer.y)),
+            frame: outer.union(outer.moved(0, -loan::number(&node["deco_rect"]["height"]).abs())),
             focused: node["focused"] == true,
         };
         windows.push((level, window));

@@ -36,7 +36,7 @@ pub use self::{
     host::host_bus,
     outline::{Outline, flatten, states},
     reach::Blocker,
-    snapshot::{Control, Object, Sight, Snapshot, Stage, Surface},
+    snapshot::{Control, Object, Sight, Snapshot, Stage, States, Surface},
     toolkit::Toolkit,
     walk::Scope,
 };

@@ -42,11 +42,9 @@ impl Snapshot {
                 .then_some(Blocker::Menu);
         }
         let root = self.root_of(index);
-        let is_open_item =
-            |other: &Control| other.place.is_adrift && other.sight == Sight::Shown && roles::is_interactive(other.aria);
         if control.place.is_adrift {
             return None;
-        } else if self.stage.is_foreign && !in_bar && self.descendants(root).any(|other| is_open_item(&self[other])) {
+        } else if self.open_item().is_some_and(|item| !in_bar || self.root_of(item) != root) {
             return Some(Blocker::Menu);
         }
         // Such a list is as wide as its field.
@@ -76,6 +74,14 @@ impl Snapshot {
             .iter()
             .any(|&(other, blocker)| self.is_within(index, other) || (in_bar && blocker == Blocker::Menu));
         overlays.last().filter(|_| !is_clear && !surface.kind.is_popup()).map(|&(_, blocker)| blocker)
+    }
+
+    /// On the human's desktop, a control of a popup that is open.
+    pub fn open_item(&self) -> Option<usize> {
+        let is_open = |control: &Control| {
+            control.place.is_adrift && control.sight == Sight::Shown && roles::is_interactive(control.aria)
+        };
+        self.all().take_while(|_| self.stage.is_foreign).find(|&index| is_open(&self[index]))
     }
 
     fn overlay(&self, index: usize) -> Option<Blocker> {

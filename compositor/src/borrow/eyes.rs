@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use agentcomp_protocol::{ErrorKind, Rect, Result, bail};
+use agentcomp_protocol::{Rect, Result, bail};
 use memmap2::MmapMut;
 use smithay::{
     reexports::pixman::FormatCode,
@@ -36,6 +36,9 @@ hear!(zxdg_output_v1::ZxdgOutputV1, WlOutput, |heard, _, proxy, _| {
     Said::LogicalPosition { x, y } => place(heard, proxy, |area| (area.x, area.y) = (x, y)),
     Said::LogicalSize { width, height } => place(heard, proxy, |area| (area.width, area.height) = (width, height)),
 });
+
+/// A copy also fails when its screen changes its mode, and the next one then works.
+const MAX_FAILURES: u32 = 8;
 
 fn place(heard: &mut Heard, proxy: &WlOutput, change: impl FnOnce(&mut Rect)) {
     heard.outputs.iter_mut().find(|output| output.proxy == *proxy).map(|output| change(&mut output.area));
@@ -141,6 +144,7 @@ struct Eye {
     /// The look that the pixel has been asked for in, and the last one that it has come in.
     asked: u64,
     answered: u64,
+    failures: u32,
 }
 
 pub struct Eyes {
@@ -168,6 +172,7 @@ impl Eyes {
                     pixel: Tap::default(),
                     asked: 0,
                     answered: 0,
+                    failures: 0,
                 });
             }
         }
@@ -176,7 +181,7 @@ impl Eyes {
     /// Forgets all that it has copied.
     pub fn shut(&mut self) {
         for eye in &mut self.eyes {
-            (eye.whole, eye.pixel, eye.asked) = (Tap::default(), Tap::default(), eye.answered);
+            (eye.whole, eye.pixel, eye.asked, eye.failures) = (Tap::default(), Tap::default(), eye.answered, 0);
         }
     }
 
@@ -210,13 +215,14 @@ impl Eyes {
             {
                 take(&copied(bytes, *shape, is_inverted, output, place(output.area))?);
             }
-            // A copy also fails when its screen changes its mode, and the next one then works.
-            match pixel.and_then(|told| told.is_copied) {
-                Some(true) if whole.is_none_or(|told| told.is_copied == Some(true)) => eye.answered = eye.asked,
-                Some(false) if eye.whole.memory.is_none() => {
-                    return Err(ErrorKind::Failed.error("the desktop refuses to copy a screen, which may be off"));
-                }
-                _ => {}
+            let has_failed = [whole, pixel].iter().flatten().any(|told| told.is_copied == Some(false));
+            if has_failed {
+                eye.failures += 1;
+            } else if pixel.is_some() {
+                (eye.answered, eye.failures) = (eye.asked, 0);
+            }
+            if eye.failures > MAX_FAILURES {
+                bail!(Failed, "the desktop refuses to copy a screen, which may be off");
             }
             let is_behind = eye.answered < self.wanted;
             if keep_open || is_behind {

@@ -39,6 +39,8 @@ pub struct HostWindow {
     pub pid: Option<i32>,
     /// Without its border and title bar. `None` while it is on no screen.
     pub area: Option<Rect>,
+    /// With them.
+    pub frame: Rect,
     pub focused: bool,
 }
 

@@ -43,12 +43,13 @@ pub struct Borrowed {
     overlay: Overlay,
     makers: Makers,
     eyes: Eyes,
-    /// If the human has asked that a touch pauses. It comes with the time of the last, or of the start of driving.
+    /// If the human has asked that a touch pauses. It comes with the time that driving began.
     touches: Option<(Touches, Instant)>,
     phase: Phase,
     /// Whether a drive is open or asked for, so that the keys are bound and the strip is up.
     is_engaged: bool,
-    was_paused: bool,
+    /// In a pause, when we last saw to it that the pause has its strip.
+    kept: Option<Instant>,
     /// The look and the survey that were asked for when the last pause ended.
     returned: (u64, u64),
     /// Since when the strip has not been on every screen.
@@ -57,6 +58,8 @@ pub struct Borrowed {
     echo: Option<(Instant, u32)>,
     /// Why the last drive was ended for its holder.
     pub trouble: Option<Error>,
+    /// The window that was last found to have the keyboard.
+    pub keyboard: Option<WindowId>,
     /// Each with its scale, as the host counts.
     screens: Vec<(Rect, f64)>,
     /// `None` until the desktop has told them for this drive.
@@ -123,11 +126,12 @@ impl Context {
             touches: touches.map(|touches| (touches, Instant::now())),
             phase: Phase::Free,
             is_engaged: false,
-            was_paused: false,
+            kept: None,
             returned: (0, 0),
             unshown_since: None,
             echo: None,
             trouble: None,
+            keyboard: None,
             screens: vec![],
             work_areas: None,
             keys: vec![],

@@ -66,12 +66,12 @@ impl Borrowed {
         self.screens().map(|output| output.area).reduce(Rect::union).unwrap_or(Rect::new(0, 0, 64, 64))
     }
 
-    /// Our output is that box, at the scale of the finest screen, so that no pixel is lost.
-    pub(super) fn follow_screens(&mut self, desktop: &mut Desktop) -> Result<()> {
+    /// Our output is that box, at the scale of the finest screen, so that no pixel is lost. Tells whether they have changed.
+    pub(super) fn follow_screens(&mut self, desktop: &mut Desktop) -> Result<bool> {
         self.eyes.follow_outputs(&self.link);
         let screens: Vec<_> = self.screens().map(|output| (output.area, scale_of(output))).collect();
         if screens == self.screens {
-            return Ok(());
+            return Ok(false);
         }
         let scale = screens.iter().map(|screen| screen.1).fold(1.0, f64::max);
         let Rect { width, height, .. } = Rect { x: 0, y: 0, ..self.extent() }.scaled(scale);
@@ -84,7 +84,7 @@ impl Borrowed {
         desktop.scene.set_foreign_output(Size { width: width as u32, height: height as u32 }, scale);
         self.screens = screens;
         self.forget(desktop);
-        Ok(())
+        Ok(true)
     }
 
     /// Keeps nothing of what was on the screens.
@@ -116,7 +116,14 @@ impl Borrowed {
                 WindowId(self.last_id)
             });
             let (name, area) = (WindowName { id, title: window.title }, window.area.map(ours).unwrap_or_default());
-            windows.push(ForeignWindow { name, app_id: window.app_id, area, focused: window.focused, pid: window.pid });
+            windows.push(ForeignWindow {
+                name,
+                app_id: window.app_id,
+                area,
+                frame: ours(window.frame),
+                focused: window.focused,
+                pid: window.pid,
+            });
         }
         let screens = self.screens.iter().map(|&(area, scale)| (ours(area), scale)).collect();
         desktop.scene.set_foreign(Foreign { screens, strips: self.strips(), windows });

@@ -24,8 +24,8 @@ const ECHO: Duration = Duration::from_millis(500);
 const LEAVING: Duration = Duration::from_millis(150);
 /// How long they get to look that way again. It is longer than the blink of a caret.
 const RETURNING: Duration = Duration::from_millis(1500);
-/// A hand that has not rested for this long is still leaving the mouse, and agents only wait for it.
-const AT_REST: Duration = Duration::from_secs(1);
+/// For this long after Allow or Resume, a hand is still leaving the mouse, and agents only wait for it.
+const LETTING_GO: Duration = Duration::from_secs(1);
 const UNBINDING: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(250);
 
@@ -70,7 +70,11 @@ impl Context {
         self.handoff.borrow_mut().revoke();
         self.handoff.borrow_mut().question = None;
         self.tend_desktop();
-        self.with_borrowed(|borrowed| while !borrowed.clerk.is_idle() && borrowed.clerk.report(UNBINDING).is_some() {});
+        self.with_borrowed(|borrowed| {
+            while !borrowed.clerk.is_idle() && borrowed.clerk.report(UNBINDING).is_some() {}
+            // The others go by our note, which goes with us.
+            borrowed.echo.inspect(|(until, _)| std::thread::sleep(until.saturating_duration_since(Instant::now())));
+        });
     }
 
     fn hear_host(&self, borrowed: &mut Borrowed) -> Result<()> {
@@ -81,14 +85,13 @@ impl Context {
                 button => events.extend(button.event(&borrowed.link.path)),
             }
         }
-        if let Some((touches, since)) = &mut borrowed.touches {
-            let (is_touched, is_driving) = (touches.have_come(), matches!(borrowed.phase, Phase::Driving));
-            if is_touched && is_driving {
+        if let Some((touches, began)) = &mut borrowed.touches {
+            let is_touched = touches.have_come();
+            if !matches!(borrowed.phase, Phase::Driving) {
+                *began = Instant::now();
+            } else if is_touched {
                 self.handoff.borrow_mut().human.released();
-                events.extend(Button::Pause.event(&borrowed.link.path).filter(|_| since.elapsed() > AT_REST));
-            }
-            if is_touched || !is_driving {
-                *since = Instant::now();
+                events.extend(Button::Pause.event(&borrowed.link.path).filter(|_| began.elapsed() > LETTING_GO));
             }
         }
         let mut result = Ok(());
@@ -151,17 +154,22 @@ impl Context {
         borrowed.echo.take_if(|&mut (until, sync)| Instant::now() >= until && syncs >= sync);
         self.warn_others(borrowed, &mut self.handoff.borrow_mut())?;
 
-        borrowed.follow_screens(&mut self.desktop())?;
-        if borrowed.phase.sees() {
-            let is_used =
-                !matches!(borrowed.phase, Phase::Driving) || borrowed.used.is_some_and(|at| at.elapsed() < AFTERGLOW);
-            borrowed.take_frames(&mut self.desktop(), is_used)?;
-        }
-        self.show_strip(borrowed, is_paused)?;
+        let seen = self.see_host(borrowed);
+        self.show_strip(borrowed, is_paused).and(seen)?;
         if is_engaged && borrowed.clerk.is_idle() && std::mem::take(&mut borrowed.is_stale) {
             borrowed.clerk.order(Order::Survey);
         }
         Ok(())
+    }
+
+    fn see_host(&self, borrowed: &mut Borrowed) -> Result<()> {
+        // With the screens, every point may have moved.
+        if borrowed.follow_screens(&mut self.desktop())? && self.handoff.borrow().has_drive() {
+            self.handoff.borrow_mut().human.has_acted();
+        }
+        let is_used =
+            !matches!(borrowed.phase, Phase::Driving) || borrowed.used.is_some_and(|at| at.elapsed() < AFTERGLOW);
+        if borrowed.phase.sees() { borrowed.take_frames(&mut self.desktop(), is_used) } else { Ok(()) }
     }
 
     fn warn_others(&self, borrowed: &Borrowed, handoff: &mut Handoff) -> Result<()> {
@@ -230,9 +238,11 @@ impl Context {
     fn show_strip(&self, borrowed: &mut Borrowed, is_paused: bool) -> Result<()> {
         let is_ours = borrowed.is_engaged && (!is_paused || self.handoff.borrow().is_borrowing);
         let notice = self.handoff.borrow().notice().filter(|_| is_ours);
-        if std::mem::replace(&mut borrowed.was_paused, is_paused) != is_paused && is_paused {
+        if is_paused && borrowed.kept.is_none_or(|at| at.elapsed() > SHOWING) {
             keep_strip(&borrowed.link.path);
+            borrowed.kept = Some(Instant::now());
         }
+        borrowed.kept.take_if(|_| !is_paused);
         let Borrowed { overlay, link, work_areas, .. } = borrowed;
         let bar = |screen: &Output| {
             Some(
@@ -246,8 +256,9 @@ impl Context {
         let old = overlay.areas(link);
         overlay.present(link, notice.as_ref().filter(|_| work_areas.is_some()), bar)?;
         borrowed.is_stale |= old != overlay.areas(link);
-        // A fullscreen window may cover the quiet line, which is then never drawn.
-        let is_shown = notice.is_none_or(|notice| notice.quiet || overlay.is_shown(link, Instant::now() - SHOWING / 2));
+        // A fullscreen window may cover the quiet line, which is then never shown.
+        let is_shown =
+            notice.is_none_or(|notice| overlay.is_shown(link, (!notice.quiet).then(|| Instant::now() - SHOWING / 2)));
         borrowed.unshown_since = (!is_shown).then(|| borrowed.unshown_since.unwrap_or_else(Instant::now));
         if borrowed.unshown_since.is_some_and(|since| since.elapsed() > SHOWING) {
             bail!(Failed, "the strip is not shown on every screen, as when one is off or locked");

@@ -12,9 +12,7 @@ use std::{
 };
 
 use agentcomp_protocol::{
-    Error, Result,
-    action::Claim,
-    bail,
+    Error, Result, bail,
     text::{is_same_secret, quoted},
 };
 use smithay::reexports::wayland_server::backend::ClientId;
@@ -256,14 +254,13 @@ impl Handoff {
     }
 
     /// Changes the line of the caller's drive, or with no line, ends it.
-    pub fn say(&mut self, line: Option<String>, claim: &Claim, controller: &ClientId) -> Result<()> {
+    pub fn say(&mut self, line: Option<String>, token: Option<&String>, controller: &ClientId) -> Result<()> {
         self.check_latch();
+        let has_token = self.is_holder(token);
         match (&mut self.drive, line) {
             (None, None) => {}
             (None, Some(_)) => bail!(Failed, "no drive is open, or it has lapsed; open one with `drive begin`"),
-            (Some(drive), _)
-                if drive.holder.controller != *controller && claim.token.as_ref() != Some(&drive.token) =>
-            {
+            (Some(drive), _) if !has_token && (!drive.holder.tied || drive.holder.controller != *controller) => {
                 bail!(
                     Failed,
                     "the drive {} belongs to {}; if that is you, pass the token that `drive begin` printed as --token or AGENTCOMP_DRIVE",

@@ -86,7 +86,7 @@ impl Store {
 
     /// The notes of the sessions that run, the newest line first. Those of dead ones are removed.
     pub fn notes(&self) -> Vec<Note> {
-        let read = |path: PathBuf| {
+        let read = |path: PathBuf| loop {
             let file = File::open(&path).ok()?;
             if file.try_lock_shared().is_err() {
                 return serde_json::from_reader(io::BufReader::new(file)).ok();
@@ -94,8 +94,8 @@ impl Store {
             // A session that lives puts a new file in place before it lets go of the old one.
             if path.metadata().ok()?.ino() == file.metadata().ok()?.ino() {
                 let _ = fs::remove_file(path);
+                return None;
             }
-            None
         };
         let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut notes: Vec<Note> = paths

@@ -161,10 +161,11 @@ impl Overlay {
         Ok(())
     }
 
-    /// Whether each screen has shown its strip, and has not left a drawing of it unshown since before `recently`.
-    pub fn is_shown(&self, link: &Link, recently: Instant) -> bool {
-        let is_shown = |placed: &&Placed| {
-            placed.was_shown && (placed.unshown.load(Relaxed) == 0 || placed.drawn_at.is_some_and(|at| at > recently))
+    /// Whether each screen has been given its strip. With `recently`, it has also shown it, and has left no older drawing unshown.
+    pub fn is_shown(&self, link: &Link, recently: Option<Instant>) -> bool {
+        let is_shown = |placed: &&Placed| match (placed.drawn_at, recently) {
+            (Some(at), Some(recently)) => placed.was_shown && (placed.unshown.load(Relaxed) == 0 || at > recently),
+            (drawn_at, _) => drawn_at.is_some(),
         };
         self.strips.iter().filter(is_shown).count() == link.heard.outputs.len().max(1)
     }

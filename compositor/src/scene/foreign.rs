@@ -21,6 +21,8 @@ pub struct ForeignWindow {
     pub app_id: String,
     /// Empty while it is on no screen.
     pub area: Rect,
+    /// With its border and title bar.
+    pub frame: Rect,
     pub focused: bool,
     pub pid: Option<i32>,
 }
@@ -57,8 +59,8 @@ impl Foreign {
 
     /// The index among the surfaces of the window at a point.
     pub fn index_at(&self, point: (i32, i32)) -> Option<usize> {
-        let found = self.shown().enumerate().filter(|(_, window)| window.area.contains(point)).last();
-        found.filter(|_| !self.is_under_strip(point)).map(|(index, _)| index)
+        let found = self.shown().enumerate().filter(|(_, window)| window.frame.contains(point)).last();
+        found.filter(|(_, window)| window.area.contains(point) && !self.is_under_strip(point)).map(|(index, _)| index)
     }
 
     pub fn is_under_strip(&self, point: (i32, i32)) -> bool {

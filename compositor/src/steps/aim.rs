@@ -256,9 +256,11 @@ impl Step {
                         }
                     })))
                 }
-                None if self.is_desktop() => {
-                    self.check_point(point).err().or_else(|| Some(covered("the edge of its window".into())))
-                }
+                None if self.is_desktop() => Some(match self.check_point(point) {
+                    Err(error) if error.kind == ErrorKind::Covered => error,
+                    Err(_) => covered("the edge of the screen".into()),
+                    Ok(()) => covered("a title bar or a border".into()),
+                }),
                 None => Some(
                     ErrorKind::Covered.error(format!("{} is where its window takes no input", self.name_of(found))),
                 ),

@@ -88,7 +88,7 @@ impl Step {
     pub(super) async fn key(&self, key: Key) -> Result<Reply> {
         let (chords, hold) =
             (key.keys.iter().map(|chord| chord.parse()).collect::<Result<Vec<Chord>>>()?, hold_time(key.stroke)?);
-
+        self.check_keyboard().await?;
         let (before, mut app, mut since) = (self.before(), self.keyboard_app()?, self.changes());
         for (done, chord) in chords.iter().enumerate() {
             let how_far = |error: Error| error.kind.error(format!("after {done} of {} chords: {error}", chords.len()));
@@ -122,6 +122,7 @@ impl Step {
 
     pub(super) async fn type_text(&self, text: &str) -> Result<Reply> {
         let text = with_line_feeds(text);
+        self.check_keyboard().await?;
         let (before, app) = (self.before(), self.keyboard_app()?);
         if text.is_empty() {
             return Ok(Reply::default());
@@ -194,7 +195,7 @@ impl Step {
                 keys_at_once = fitting.clamp(*KEYS_AT_ONCE.start(), *KEYS_AT_ONCE.end());
             }
             // Only our own Tab or Return may lead on to another of the app's windows.
-            if first_key.is_some_and(|at| at < text.len() - rest.len()) {
+            if !self.is_desktop() && first_key.is_some_and(|at| at < text.len() - rest.len()) {
                 window = focused_window();
             }
             if self.focused_app().as_ref() != Some(app) || focused_window() != window {

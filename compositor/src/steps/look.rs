@@ -117,12 +117,7 @@ impl Step {
                     part => part,
                 }
             }
-            (None, Some(window)) => match self.find_window(Some(window))? {
-                window if window.bounds.is_empty() => {
-                    bail!(Covered, "window {} is on no screen; `focus` it first", window.name)
-                }
-                window => Some(window.bounds),
-            },
+            (None, Some(window)) => Some(self.find_shown_window(window)?.bounds),
             (None, None) => query.region,
         };
         let labels = if query.refs { self.labels(self.window_named(query.window.as_deref())?).await? } else { vec![] };

@@ -34,7 +34,7 @@ use std::{
 
 use agentcomp_protocol::{
     Options, Reply, Result, State, Verb,
-    action::{Action, Begin, Browse, Say},
+    action::{Action, Begin, Browse, Claim, Say},
     bail,
     wire::server as wire,
 };
@@ -191,8 +191,10 @@ impl Step {
     }
 
     async fn act(&self, action: Action) -> Result<Reply> {
-        let say =
-            |line, claim| self.handoff.borrow_mut().say(line, &claim, &self.controller).map(|()| Reply::default());
+        let say = |line, Claim { token }| {
+            let token = token.as_ref().or(self.options.drive.as_ref());
+            self.handoff.borrow_mut().say(line, token, &self.controller).map(|()| Reply::default())
+        };
         match action {
             Action::Click(click) => self.click(click).await,
             Action::Move(to) => self.hover(to).await,

@@ -161,8 +161,10 @@ impl Step {
     }
 
     fn must_park(&self, need: Need) -> bool {
+        // An agent that waits for its turn must not keep another's drive from lapsing.
+        let is_drivers = need != Need::Asking && self.check_holder().is_ok();
         let is_driving = self.with_borrowed(|borrowed| {
-            borrowed.note_step();
+            is_drivers.then(|| borrowed.note_step());
             borrowed.is_driving()
         });
         let mut handoff = self.handoff.borrow_mut();
@@ -170,7 +172,7 @@ impl Step {
             return false;
         }
         let is_paused = handoff.check_latch();
-        handoff.touch();
+        is_drivers.then(|| handoff.touch());
         is_paused
             || (is_driving == Some(false) && need != Need::Asking && handoff.has_drive())
             || (need.acts() && (handoff.human.busy_until().is_some() || self.desktop().devices.human_holds()))

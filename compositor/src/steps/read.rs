@@ -73,7 +73,7 @@ impl Step {
     }
 
     pub(super) fn window_named(&self, name: Option<&str>) -> Result<Option<WindowId>> {
-        name.map(|name| Ok(self.find_window(Some(name))?.name.id)).transpose()
+        name.map(|name| Ok(self.find_shown_window(name)?.name.id)).transpose()
     }
 
     pub(super) async fn snapshot(&self, scope: Scope) -> Result<Snapshot> {

@@ -55,11 +55,11 @@ impl Step {
             found = self.find_at_rest(found).await?;
         }
         if found.control().sight != Sight::Shown {
-            bail!(
-                Covered,
-                "{} is out of view, and the wheel did not bring it in; `scroll` or `resize`, and try again",
-                self.name_of(&found)
-            );
+            let next = match self.is_desktop() {
+                true => "if its window reaches past the screen, `focus` that and use keys",
+                false => "`scroll` or `resize`, and try again",
+            };
+            bail!(Covered, "{} is out of view, and the wheel did not bring it in; {next}", self.name_of(&found));
         }
         Ok(found)
     }

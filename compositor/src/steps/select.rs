@@ -94,7 +94,7 @@ impl Step {
             };
             let (now, has) = (now.control(), |state| now.control().states.has(state));
             Ok(if is_combo {
-                is_chosen(now) || now.value.as_deref().is_none_or(str::is_empty)
+                is_chosen(now) || now.value.as_ref().is_none_or(|value| value.is_empty() || *value == now.name)
             } else {
                 has(State::Selected) || !has(State::Selectable)
             })

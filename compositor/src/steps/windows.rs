@@ -38,6 +38,15 @@ impl Step {
         }
     }
 
+    pub(super) fn find_shown_window(&self, wanted: &str) -> Result<Window> {
+        match self.find_window(Some(wanted))? {
+            window if window.bounds.is_empty() => {
+                bail!(Covered, "window {} is on no screen; `focus` it first", window.name)
+            }
+            window => Ok(window),
+        }
+    }
+
     pub(super) fn nothing_open(&self) -> agentcomp_protocol::Error {
         if self.is_desktop() {
             return agentcomp_protocol::ErrorKind::NotFound
@@ -57,6 +66,7 @@ impl Step {
         if window.focused {
             return Ok(Reply::default());
         }
+        self.check_no_menu().await?;
         self.tell_host(window.name.id, |host, key| host.focus(key)).await?;
         self.desktop().scene.raise(window.name.id);
         if self.desktop().scene.focused_window() != Some(window.name.id) {

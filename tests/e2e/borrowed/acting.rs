@@ -51,6 +51,31 @@ fn a_form_is_filled_in_by_name_on_either_screen() {
 }
 
 #[test]
+fn neither_an_open_menu_nor_a_title_bar_leads_input_astray() {
+    let desk = Desk::default();
+    let host = host(&desk);
+    let (_menus, _) = host.open("gtk.py 3", &[("PROBE_TITLE", "Menus")]);
+    host.swaymsg(&["focus output HEADLESS-2"]);
+    let (_marks, events) = host.open("marks.py", &[]);
+    host.allow(&["Working"]);
+    desk.ok(&["wait", "Agree"]);
+    ["File", "Recent"].iter().for_each(|name| drop(desk.ok(&["click", name])));
+    assert!(desk.fails(&["focus", "Marks"], 3, "covered").contains("a menu is open"));
+    ["New", "File"].iter().for_each(|name| drop(desk.ok(&["click", name])));
+    desk.ok(&["click", "3000,900"]);
+    assert!(desk.fails(&["type", "astray"], 3, "covered").contains("the keyboard has stayed"));
+    ["Menus", "Marks"].iter().for_each(|name| drop(desk.ok(&["focus", name])));
+    desk.ok(&["type", "here\n"]);
+    assert_eq!(typed(&events), "here");
+
+    let [x, y, _, height]: [u32; 4] = serde_json::from_value(desk.node("Row 5")["box"].clone()).unwrap();
+    let corner = format!("{} {}", x / 2 - 20, y / 2);
+    host.swaymsg(&["titlebar_padding 5 20"]);
+    host.swaymsg(&[&format!("floating enable, border normal, resize set 400 200, move absolute position {corner}")]);
+    assert!(height < 100 && desk.fails(&["click", "Row 5"], 3, "covered").contains("title bar"));
+}
+
+#[test]
 fn pixels_points_and_windows_agree_on_both_screens() {
     let desk = Desk::default();
     let host = host(&desk);
@@ -115,6 +140,15 @@ fn text_arrives_intact_under_a_hebrew_layout_and_stops_when_the_focus_leaves() {
     assert!(outcome.status == 1 && outcome.stderr.contains("lost the keyboard"), "{outcome:?}");
     host.human.press("Return");
     assert!(typed(&other).len() <= 12);
+
+    // Nor does it follow to another window of the same app, after a line end.
+    let (_twins, events) = host.open("marks.py", &[("TYPIST_MS", "2"), ("MARKS_TWIN", "Twin")]);
+    poll("the second window", || (host.windows().len() == 4).then_some(()));
+    desk.ok(&["focus", "Twin"]);
+    let typing = desk.begin(&["type", &format!("a\n{}", "x".repeat(50_000))]);
+    ["return", "key"].iter().for_each(|kind| drop(events.until(kind)));
+    host.swaymsg(&["focus left"]);
+    assert!(Outcome::from(typing).stderr.contains("lost the keyboard"));
 }
 
 #[test]
@@ -162,6 +196,7 @@ fn http_and_mcp_drive_it_too() {
     let token = server.ok("POST /v1/sessions/desktop/drive_begin", r#"{"line": "By HTTP"}"#)["token"].take();
     let (token, text) = (token.as_str().unwrap(), r#"{"text": "http\n"}"#);
     assert_eq!(server.ask(&server.token, "POST /v1/sessions/desktop/type", text, &[]).1["error"]["kind"], "held");
+    assert_eq!(server.ask(&server.token, "POST /v1/sessions/desktop/drive_end", "", &[]).0, 409);
     server.ok(&format!("POST /v1/sessions/desktop/type?drive={token}"), text);
     assert_eq!(typed(&events), "http");
     server.ok("POST /v1/sessions/desktop/drive_end", &json!({ "token": token }).to_string());

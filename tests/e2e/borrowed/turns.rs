@@ -123,7 +123,7 @@ fn the_keys_are_bound_for_the_drive_beside_the_users_own() {
 fn driving_stops_with_the_strip_and_a_pause_outlasts_the_session() {
     let desk = Desk::default();
     let host = host(&desk);
-    let (_app, _events) = host.open("marks.py", &[]);
+    let (_app, events) = host.open("marks.py", &[]);
     host.allow(&["Working"]);
     let waiting = desk.begin(&["wait", "Never"]);
     let sway = host.server.program("sway");
@@ -136,8 +136,13 @@ fn driving_stops_with_the_strip_and_a_pause_outlasts_the_session() {
     host.allow(&["Again"]);
     desk.ok(&["pause"]);
     host.await_hands();
-    Process::of_session(&desk).signal(Signal::KILL);
+    let session = Process::of_session(&desk);
+    let janitor = session.descendant("__reap");
+    session.signal(Signal::KILL);
     host.resume();
+    janitor.wait_for_end();
+    host.human.press("ctrl+alt+Escape Return");
+    assert_eq!(typed(&events), "\u{1b}");
 }
 
 #[test]
