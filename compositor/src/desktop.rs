@@ -6,7 +6,7 @@ use agentcomp_protocol::{Error, Result, Size, WindowId, action::Button};
 use smithay::reexports::wayland_server::{Client, Display, DisplayHandle};
 
 use crate::{
-    capture::Canvas,
+    capture::{Ahead, Canvas},
     globals::Protocols,
     handlers::{Clipboard, Peer, TextInputs},
     scene::{FrameClock, Recipient, Scene},
@@ -23,6 +23,7 @@ pub struct Desktop {
     pub(crate) scene: Scene,
     pub(crate) frames: FrameClock,
     pub(crate) canvas: Canvas,
+    pub(crate) ahead: Option<Ahead>,
     pub(crate) devices: Devices,
     pub(crate) text_inputs: TextInputs,
     pub(crate) clipboard: Clipboard,
@@ -43,6 +44,7 @@ impl Desktop {
             scene: Scene::new(&display, size, scale),
             frames: FrameClock::new(),
             canvas: Canvas::default(),
+            ahead: None,
             text_inputs: TextInputs::default(),
             clipboard: Clipboard::default(),
             x11: None,

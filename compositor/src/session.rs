@@ -219,7 +219,9 @@ impl Session {
             ];
             let mut desktop = context.desktop.borrow_mut();
             desktop.clipboard.serve(&context.events);
-            wake_at = due.into_iter().chain([desktop.refresh()]).flatten().min();
+            let frame_due = desktop.refresh();
+            let ahead_due = context.queue.is_empty().then(|| desktop.encode_ahead()).flatten();
+            wake_at = due.into_iter().chain([frame_due, ahead_due]).flatten().min();
         }
     }
 

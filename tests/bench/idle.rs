@@ -60,15 +60,9 @@ fn animation(table: &mut Table) {
     desk.script("animation.py", &["--size", SIZE, "--env", &format!("PROBE_LOG={}", events.path)]);
     let ours = cost(&events, Process::of_session(&desk));
     desk.ok(&["stop"]);
-    let theirs = peers(&desk).map(|(name, mut peer)| {
-        (
-            name,
-            cost(
-                &peer.script("animation.py", &[("QT_QPA_PLATFORM", if name == "Xvfb" { "xcb" } else { "wayland" })]),
-                peer.server.program(name),
-            ),
-        )
-    });
+    // Headless weston shows no Qt 6 window.
+    let [xvfb, sway, _] = peers(&desk);
+    let theirs = [xvfb, sway].map(|(name, mut peer)| (name, cost(&peer.script("animation.py", &[]), peer.server.program(name))));
     table.row("processor time for 60 frames of an unwatched animation", "ms", ours, &theirs, 5.0);
 }
 

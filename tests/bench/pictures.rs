@@ -119,6 +119,17 @@ fn scene(table: &mut Table, script: &str, size: (u32, u32)) {
         ("scrot -q 100", Box::new(|| on_x.screenshot(|| scrot(&["-q", "100"])))),
         ("CLI", Box::new(|| ours.screenshot(cli))),
     ];
+    if is_headline {
+        // After this many changes, nothing is encoded ahead any more.
+        let unexpected = || {
+            for _ in 0..2 {
+                ours.change();
+                ours.clear();
+            }
+            ours.screenshot(cli)
+        };
+        contestants.push(("CLI, long after the last", Box::new(unexpected)));
+    }
     for &way in ways {
         contestants.push((
             way,

@@ -7,6 +7,7 @@ mod browser;
 mod clients;
 mod conformance;
 mod desktops;
+mod docs;
 mod drives;
 mod errors;
 mod expect;

@@ -145,6 +145,17 @@ impl Canvas {
         self.repaint(scene, &damage, for_png, |area, pixels| draw::paint(&layers, area, pixels))
     }
 
+    fn is_quick_to_pack(&self) -> bool {
+        self.bounds.width * self.bounds.height <= 3840 * 2160
+    }
+
+    /// Encodes the bands that have changed, unless that would hold the event loop up for long.
+    pub fn pack(&self) {
+        if self.is_quick_to_pack() {
+            super::png::pack(&self.bands, self.bounds.width as usize);
+        }
+    }
+
     pub fn clear(&mut self, bounds: Rect) {
         let blank = |area: Rect| Band::new(vec![0; (area.width * area.height) as usize]);
         (self.bounds, self.bands) = (bounds, band_areas(bounds).map(blank).collect());
@@ -159,7 +170,7 @@ impl Canvas {
         paint: impl Fn(Rect, &mut [u32]) + Sync,
     ) -> u64 {
         let bounds = self.bounds;
-        let packing = for_png && bounds.width * bounds.height <= 3840 * 2160;
+        let packing = for_png && self.is_quick_to_pack();
         let damaged = |(band, whole)| {
             Some((band, whole, damage.iter().filter_map(|rect| rect.intersection(whole)).reduce(Rect::union)?))
         };

@@ -239,7 +239,7 @@ pub fn mapping_of(map: impl Fn(f64, f64) -> Point<f64, smithay::utils::Buffer>) 
     [row(corner.x, right.x, down.x), row(corner.y, right.y, down.y), [0.0, 0.0, 1.0]]
 }
 
-/// Pixels that another compositor has given us, and their place on our output.
+/// Pixels that are no app's, and the place where they are to be drawn.
 pub struct Copied<'a> {
     pub bytes: &'a [u8],
     pub format: FormatCode,
@@ -252,7 +252,7 @@ impl Copied<'_> {
     /// Fills `pixels` with what `area`, a part of its place, shows.
     pub fn paint(&self, area: Rect, pixels: &mut [u32]) {
         let ((width, height), columns) = (self.size, area.width as usize);
-        // SAFETY: the bytes are a page-aligned mapping of `height` rows in this format, and pixman only reads them.
+        // SAFETY: the bytes are aligned for pixels and hold `height` rows in this format, and pixman only reads them.
         let image = unsafe {
             Image::from_raw_mut(
                 self.format,

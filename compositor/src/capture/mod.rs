@@ -1,5 +1,6 @@
 //! From the apps' buffers to an encoded picture.
 
+mod ahead;
 mod canvas;
 mod compare;
 mod cores;
@@ -10,6 +11,7 @@ mod picture;
 mod png;
 mod simd;
 
+pub use ahead::Ahead;
 pub use canvas::{Canvas, Frame, bands_of};
 pub use compare::Reference;
 pub use picture::Shot;

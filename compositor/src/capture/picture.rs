@@ -7,10 +7,12 @@ use agentcomp_protocol::{
     action::{Format, PictureQuery},
     wire::bulk,
 };
-use smithay::reexports::pixman::{Filter, FormatCode, Image, Operation, Repeat, Transform};
+use smithay::reexports::pixman::FormatCode;
 
 use super::{
     canvas::{BAND_ROWS, Band},
+    cores,
+    draw::Copied,
     marks, png,
 };
 
@@ -60,9 +62,9 @@ impl Shot {
 
         let data = match format {
             Format::Png if self.is_whole_png(query) => png::encode(&self.bands, width),
-            Format::Png => self.render(size, factor)?.png(),
+            Format::Png => self.render(size, factor).png(),
             Format::Jpeg => {
-                let (bitmap, mut data) = (self.render(size, factor)?, vec![]);
+                let (bitmap, mut data) = (self.render(size, factor), vec![]);
                 jpeg_encoder::Encoder::new(&mut data, query.quality.unwrap_or(JPEG_QUALITY).clamp(1, 100) as u8)
                     .encode(
                         bytemuck::cast_slice(&bitmap.pixels),
@@ -86,13 +88,13 @@ impl Shot {
         bitmap
     }
 
-    fn render(&self, size: Size, factor: f64) -> Result<Bitmap> {
+    fn render(&self, size: Size, factor: f64) -> Bitmap {
         let mut bitmap = self.cropped();
         // A bilinear filter looks at every pixel only down to half the size.
         let (width, height) = (size.width as usize, size.height as usize);
         while (bitmap.width, bitmap.height) != (width, height) {
             let next = (width.max(bitmap.width.div_ceil(2)), height.max(bitmap.height.div_ceil(2)));
-            bitmap = bitmap.scaled(next.0, next.1)?;
+            bitmap = bitmap.scaled(next.0, next.1);
         }
         // Marks come after scaling, so that they stay legible.
         let place = |rect: Rect| rect.moved(-self.source.x, -self.source.y).scaled(factor);
@@ -101,7 +103,7 @@ impl Shot {
         if let Some((x, y)) = self.cursor {
             marks::cursor(&mut bitmap, place(Rect::new(x, y, 0, 0)).centre());
         }
-        Ok(bitmap)
+        bitmap
     }
 }
 
@@ -113,29 +115,21 @@ impl Bitmap {
         )
     }
 
-    fn image(&mut self) -> Result<Image<'_, 'static>> {
-        Image::from_slice_mut(FormatCode::X8R8G8B8, self.width, self.height, &mut self.pixels, self.width * 4, false)
-            .map_err(Error::cannot("scale the picture"))
-    }
-
-    fn scaled(mut self, width: usize, height: usize) -> Result<Self> {
-        let mut smaller = Self { pixels: vec![0; width * height], width, height };
-        let transform = Transform::from_scale(self.width as f64 / width as f64, self.height as f64 / height as f64);
-        let mut source = self.image()?;
-        source.set_transform(transform).map_err(Error::cannot("scale the picture"))?;
-        source.set_filter(Filter::Bilinear, &[]).map_err(Error::cannot("scale the picture"))?;
-        source.set_repeat(Repeat::Pad);
-        smaller.image()?.composite32(
-            Operation::Src,
-            &source,
-            None,
-            (0, 0),
-            (0, 0),
-            (0, 0),
-            (width as i32, height as i32),
-        );
-        smaller.pixels.iter_mut().for_each(|pixel| *pixel &= 0x00ff_ffff);
-        Ok(smaller)
+    fn scaled(self, width: usize, height: usize) -> Self {
+        let (across, down) = (self.width as f64 / width as f64, self.height as f64 / height as f64);
+        let source = Copied {
+            bytes: bytemuck::cast_slice(&self.pixels),
+            format: FormatCode::X8R8G8B8,
+            size: (self.width, self.height),
+            mapping: [[across, 0.0, 0.0], [0.0, down, 0.0], [0.0, 0.0, 1.0]],
+            place: Rect::new(0, 0, width as i32, height as i32),
+        };
+        let mut pixels = vec![0; width * height];
+        let bands = (0..).step_by(BAND_ROWS).zip(pixels.chunks_mut(width * BAND_ROWS)).collect();
+        cores::share(bands, |(): &mut (), (y, band): (i32, &mut [u32])| {
+            source.paint(Rect::new(0, y, width as i32, (band.len() / width) as i32), band)
+        });
+        Self { pixels, width, height }
     }
 
     pub fn fill(&mut self, area: Rect, colour: u32) {

@@ -29,10 +29,13 @@ const SHORTEST_RUN: usize = 3;
 /// A run of this many is cheaper to copy from its left than, with a long distance each time, from above.
 const LONG_RUN: usize = 256;
 
-pub fn encode(bands: &[Arc<Band>], width: usize) -> Vec<u8> {
+pub fn pack(bands: &[Arc<Band>], width: usize) {
     let missing: Vec<_> = bands.iter().filter(|band| band.packed.get().is_none()).collect();
     cores::share(missing, |packer: &mut Packer, band| packer.pack_once(band, width));
+}
 
+pub fn encode(bands: &[Arc<Band>], width: usize) -> Vec<u8> {
+    pack(bands, width);
     let packed: Vec<_> = bands.iter().filter_map(|band| band.packed.get()).collect();
     let height = bands.iter().map(|band| band.pixels.len() / width).sum::<usize>();
     let adler = packed.iter().fold(1, |adler, band| append_adler(adler, band.adler, band.length)).to_be_bytes();

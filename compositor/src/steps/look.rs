@@ -124,9 +124,12 @@ impl Step {
         Ok({
             let only = self.window_named(query.window.as_deref())?.filter(|_| !self.is_desktop());
             let mut desktop = self.desktop();
-            let is_plain = *query == PictureQuery { format: Some(Format::Png), ..PictureQuery::default() };
+            let is_plain = [Some(Format::Png), None]
+                .map(|format| PictureQuery { format, ..PictureQuery::default() })
+                .contains(query);
             let Desktop { canvas, scene, .. } = &mut *desktop;
             self.queue.seen.set(canvas.compose(scene, is_plain));
+            is_plain.then(|| desktop.expect_screenshot());
             let output = desktop.scene.output().pixels();
             let Some(source) = wanted.unwrap_or(output).intersection(output) else {
                 bail!(Usage, "that region is outside the output, which is {}x{}", output.width, output.height);

@@ -28,6 +28,10 @@ impl Queue {
         self.turns.get()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.steps.borrow().is_empty()
+    }
+
     /// If an agent is inside a click, a drag or a chord: until when it may stay so.
     pub fn gesture_end(&self) -> Option<Instant> {
         self.steps.borrow().front()?.get().gesture_end()
