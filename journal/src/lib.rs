@@ -67,6 +67,8 @@ impl Journal {
         let _lock = lock.map_err(Error::cannot(format_args!("open {}", folder.display())))?;
         let database = Connection::open(folder.join("journal.db")).map_err(failure)?;
         database.busy_timeout(PATIENCE).map_err(failure)?;
+        // In KiB. Every session has a connection, and only appends.
+        database.pragma_update(None, "cache_size", -128).map_err(failure)?;
         match database.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failure)? {
             0 => database.execute_batch(&format!("PRAGMA journal_mode = WAL; {SCHEMA}")).map_err(failure)?,
             VERSION => {}

@@ -76,10 +76,10 @@ impl<'a> Doors<'a> {
     pub fn call(&self, way: &str, mut action: Value, then_picture: bool) -> (Duration, String) {
         let name = action["action"].as_str().unwrap().to_owned();
         let save = |picture: &[u8]| fs::write(self.desk.path("work/shot.png"), picture).unwrap();
-        let save_data = |answer: String, pointer: &str| {
+        let save_data = |answer: String| {
             if then_picture || name == "screenshot" {
-                let answer: Value = serde_json::from_str(&answer).unwrap();
-                save(&STANDARD.decode(answer.pointer(pointer).and_then(Value::as_str).unwrap()).unwrap());
+                let (_, data) = answer.split_once(r#""data":""#).expect(&answer);
+                save(&STANDARD.decode(data.split('"').next().unwrap()).unwrap());
             }
             answer
         };
@@ -94,7 +94,7 @@ impl<'a> Doors<'a> {
             "MCP" => {
                 action["observe"] = if then_picture { "screenshot" } else { "nothing" }.into();
                 let answer = self.mcp.borrow_mut().call(if name == "windows" { "more" } else { &name }, action);
-                save_data(answer, "/result/content/1/data")
+                save_data(answer)
             }
             _ if name == "screenshot" => {
                 save(&self.request("GET", "screenshot", ""));
@@ -102,7 +102,7 @@ impl<'a> Doors<'a> {
             }
             _ => {
                 let answer = self.request("POST", &format!("{name}?screenshot={then_picture}"), &action.to_string());
-                save_data(String::from_utf8(answer).unwrap(), "/data")
+                save_data(String::from_utf8(answer).unwrap())
             }
         })
     }

@@ -62,7 +62,8 @@ fn animation(table: &mut Table) {
     desk.ok(&["stop"]);
     // Headless weston shows no Qt 6 window.
     let [xvfb, sway, _] = peers(&desk);
-    let theirs = [xvfb, sway].map(|(name, mut peer)| (name, cost(&peer.script("animation.py", &[]), peer.server.program(name))));
+    let theirs =
+        [xvfb, sway].map(|(name, mut peer)| (name, cost(&peer.script("animation.py", &[]), peer.server.program(name))));
     table.row("processor time for 60 frames of an unwatched animation", "ms", ours, &theirs, 5.0);
 }
 

@@ -136,11 +136,20 @@ fn scene(table: &mut Table, script: &str, size: (u32, u32)) {
             Box::new(move || ours.screenshot(|| doors.call(way, json!({"action": "screenshot"}), false).0)),
         ));
     }
-    let (times, what) = (
+    // The least that any command can take to leave that file.
+    let copy = || {
+        fs::rename(desk.path("work/shot.png"), desk.path("work/taken.png")).unwrap();
+        ours.clear();
+        timed(desk.program("cp").args(["taken.png", "shot.png"])).0
+    };
+    contestants.insert(4, ("", Box::new(copy)));
+    let (mut times, what) = (
         race(if is_headline { ROUNDS } else { 5 }, contestants),
         if is_busy { "a busy window" } else { "a photograph" },
     );
+    let floor = times.remove(4).1.median;
     for &(way, time) in &times[3..] {
+        way.starts_with("CLI").then(|| table.bound("`cp` of the file", floor));
         table.row(&format!("screenshot of {what}, {sides} ({way})"), "ms", time, &times[..3], 10.0);
     }
     if size == FULL_HD {
@@ -211,8 +220,8 @@ fn on_screen(table: &mut Table, hertz: u32) {
     ];
     let times = race(ROUNDS, contestants);
     for &(way, time) in &times[1..] {
-        // Half a frame until the result is drawn, and one more to know that nothing follows it.
-        table.bound("1.5 frames", 1500.0 / f64::from(hertz)).row(
+        // The first frame shows the pointer's move. The next has the result, and one more shows that nothing follows it.
+        table.bound("2 frames", 2000.0 / f64::from(hertz)).row(
             &format!("on your desktop at {hertz} Hz: click, then a PNG that shows it ({way})"),
             "ms",
             time,

@@ -97,13 +97,15 @@ fn viewer(table: &mut Table) {
     [&["click", "default"][..], &["click", "Take control"], &["wait", "Hand back"]]
         .iter()
         .for_each(|words| drop(browser.ok(words)));
-    let ours =
-        measure("Object.assign(document.querySelector('#keys'), {value: 'k'}).dispatchEvent(new InputEvent('input'))");
+    let press = |target: &str| {
+        measure(&format!(
+            "for (const kind of ['keydown', 'keyup']) document.querySelector('{target}').dispatchEvent(new KeyboardEvent(kind, {{key: 'k', code: 'KeyK', bubbles: true}}))"
+        ))
+    };
+    let ours = press("#keys");
     let echo = times(ECHO);
     browser.ok(&["goto", &format!("localhost:{web}/vnc_lite.html")]);
-    let theirs = measure(
-        "for (const kind of ['keydown', 'keyup']) document.querySelector('canvas').dispatchEvent(new KeyboardEvent(kind, {key: 'k', code: 'KeyK'}))",
-    );
+    let theirs = press("canvas");
     table.bound("the page's round trip, with no app", echo.median).row(
         "the viewer's key to pixel",
         "ms",

@@ -19,7 +19,15 @@ fn run(desk: &Desk, script: &str) -> String {
 
 /// Runs each command of a transcript, and checks that it prints the lines that follow it. Refs may differ.
 fn replay(desk: &Desk, transcript: &str) {
-    let without_ref = |line: &str| line.split(" [ref=").next().unwrap().split(' ').filter(|word| !word.starts_with("@e")).collect::<Vec<_>>().join(" ");
+    let without_ref = |line: &str| {
+        line.split(" [ref=")
+            .next()
+            .unwrap()
+            .split(' ')
+            .filter(|word| !word.starts_with("@e"))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     for turn in transcript.split("$ ").skip(1) {
         let (command, shown) = turn.split_once('\n').unwrap();
         let printed: Vec<_> = run(desk, command).lines().map(without_ref).collect();
@@ -65,7 +73,9 @@ fn the_recipes_for_the_humans_desktop_work() {
 fn help_man_pages_and_completions_have_the_commands_and_examples() {
     let desk = Desk::default();
     for command in ["click", "drive begin", "type", "xvfb-run", "tabs open"] {
-        assert!(run(&desk, &format!("agentcomp {command} --help")).contains(&format!("Example:\n  agentcomp {command} ")));
+        assert!(
+            run(&desk, &format!("agentcomp {command} --help")).contains(&format!("Example:\n  agentcomp {command} "))
+        );
     }
     desk.ok(&["extras", "share"]);
     let page = fs::read_to_string(desk.path("work/share/man/man1/agentcomp-drive-begin.1")).unwrap();

@@ -32,7 +32,7 @@ fn watch(what: &str, desk: &Desk, process: &Process, rounds: usize, mut round: i
         "{what}: kB of memory, fds, files and their bytes went from {early:?} after a fifth to {late:?}. The audit log has {journal} kB."
     );
     assert!(
-        late.0 < early.0 + 2048 && late.1 <= early.1 + 2 && late.2 <= early.2 && late.3 <= early.3 + 4096,
+        late.0 < early.0 + 512 && late.1 <= early.1 + 2 && late.2 <= early.2 && late.3 <= early.3 + 4096,
         "{seen:?}"
     );
 }

@@ -19,7 +19,7 @@ const CASES: [Case; 9] = [
     (
         "the app",
         |desk, signal| typing(desk, &[], signal, |session| session.descendant("typist.py")),
-        ["lost the keyboard", "not reading its input"],
+        ["characters were sent", "not reading its input"],
     ),
     ("the bus", |desk, signal| reading(desk, "dbus-daemon", signal), ["bus or registry does not answer"; 2]),
     ("the registry", |desk, signal| reading(desk, "at-spi2-registryd", signal), ["bus or registry does not answer"; 2]),
@@ -37,8 +37,8 @@ const CASES: [Case; 9] = [
     ),
     ("the host of a window", window, ["typed 3000 characters"; 2]),
     ("the desktop that is driven", desktop, ["driving stopped"; 2]),
-    ("the server", server, ["no change"; 2]),
-    ("the agent", agent, ["no change"; 2]),
+    ("the server", server, ["pressed shift"; 2]),
+    ("the agent", agent, ["pressed shift"; 2]),
 ];
 
 pub fn run() {
@@ -105,7 +105,8 @@ fn reading(desk: &Desk, program: &str, signal: Signal) -> (Duration, String) {
 
 fn window(desk: &Desk, signal: Signal) -> (Duration, String) {
     let host = Host::new(desk, 1);
-    let action = start_typing(desk, &typist(desk, &["--attach"]));
+    let events = typist(desk, &["--attach"]);
+    let action = start_typing(desk, &events);
     strike(&host.server.program("sway"), signal, || action)
 }
 

@@ -49,7 +49,8 @@ impl Reader {
     fn apps(&mut self, stage: &Stage, deadline: Instant) -> io::Result<Vec<App>> {
         let registry = Object { bus: REGISTRY.into(), path: ROOT.into() };
         let listed = self.ask(&[(registry, Coordinates::Screen, Call::Children)], deadline)?;
-        let roots = listed.first().and_then(Answer::applications).ok_or(io::ErrorKind::NotConnected)?;
+        let cause = if Instant::now() < deadline { io::ErrorKind::NotConnected } else { io::ErrorKind::TimedOut };
+        let roots = listed.first().and_then(Answer::applications).ok_or(cause)?;
         self.known.retain(|bus, _| roots.iter().any(|root| root.bus == *bus));
         let mut apps = vec![];
         for root in roots {

@@ -1,12 +1,13 @@
 //! Talking to the desktop's IPC in order, on a thread, so that a desktop that hangs does not hang us.
 
 use std::{
+    io,
     sync::{Arc, mpsc},
     thread,
     time::Duration,
 };
 
-use agentcomp_protocol::{Error, Result};
+use agentcomp_protocol::{Error, ErrorKind, Result};
 use calloop::ping::Ping;
 
 use super::{Lender, Signal, Survey};
@@ -36,7 +37,10 @@ impl Clerk {
         let (signals, pass) = (lender.signals().map_err(Error::cannot("listen to the desktop"))?, report.clone());
         let listen = move || signals.map(Report::Signal).chain([Report::Gone]).try_for_each(pass);
         let carry_out = move |order| match order {
-            Order::Survey => lender.survey().map(Some).map_err(Error::cannot("ask the desktop for its windows")),
+            Order::Survey => lender.survey().map(Some).map_err(|cause| match cause.kind() {
+                io::ErrorKind::WouldBlock => ErrorKind::Failed.error("the desktop does not answer"),
+                _ => Error::cannot("ask the desktop for its windows")(cause),
+            }),
             Order::BindKeys(on) => match lender.bind_keys(on) {
                 Err(cause) if on => Err(Error::cannot("bind the key that pauses")(cause)),
                 _ => Ok(None),

@@ -41,7 +41,9 @@ hear!(zxdg_output_v1::ZxdgOutputV1, WlOutput, |heard, _, proxy, _| {
 const MAX_FAILURES: u32 = 8;
 
 fn place(heard: &mut Heard, proxy: &WlOutput, change: impl FnOnce(&mut Rect)) {
-    heard.outputs.iter_mut().find(|output| output.proxy == *proxy).map(|output| change(&mut output.area));
+    if let Some(output) = heard.outputs.iter_mut().find(|output| output.proxy == *proxy) {
+        change(&mut output.area);
+    }
 }
 
 hear!(zwlr_screencopy_frame_v1::ZwlrScreencopyFrameV1, Arc<Mutex<Told>>, |_, _, told, _| {

@@ -4,11 +4,8 @@ use std::time::{Duration, Instant};
 
 use agentcomp_protocol::{Error, ErrorKind, Result, Verb, WindowId, action::Action, bail, text::quoted};
 
-use atspi::State;
-
-use super::{GLANCE, PATIENCE, Progress, Step, aim::Found};
+use super::{GLANCE, PATIENCE, Progress, Step};
 use crate::{
-    access::{Call, Scope, Sight, Snapshot, States, roles},
     borrow::Lender,
     client::link,
     scene::{Foreign, Recipient},
@@ -17,84 +14,7 @@ use crate::{
 /// A picture is not older than this, which is a frame.
 pub const FRAME: Duration = Duration::from_millis(16);
 
-pub const ADRIFT: &str = "the desktop does not say where that is; use a plain `click`, keys, or `screenshot` and X,Y";
-
-/// The most keys that are pressed on the way to one control.
-const MAX_STOPS: usize = 100;
-
-fn is_highlighted(states: States) -> bool {
-    states.has(State::Focused) || states.has(State::Selected)
-}
-
 impl Step {
-    /// What the desktop's apps publish, if anything. `None` in any other session.
-    async fn desktop_snapshot(&self) -> Option<Snapshot> {
-        self.is_desktop().then_some(())?;
-        self.snapshot(Scope::default()).await.ok()
-    }
-
-    /// Sway leaves the keyboard with an app whose menu is open as the focus moves, and goes on doing so after it has closed.
-    pub(super) async fn check_no_menu(&self) -> Result<()> {
-        if self.desktop_snapshot().await.is_some_and(|snapshot| snapshot.open_item().is_some()) {
-            bail!(Covered, "a menu is open, and would keep the keyboard; close it with `key Escape`");
-        }
-        Ok(())
-    }
-
-    /// So once for each window that gets the focus, we ask the apps who has the keyboard.
-    pub(super) async fn check_keyboard(&self) -> Result<()> {
-        let focus = self.desktop().scene.focused_window();
-        if self.with_borrowed(|borrowed| borrowed.keyboard != focus) != Some(true) {
-            return Ok(());
-        }
-        if let Some(snapshot) = self.desktop_snapshot().await {
-            let has_keyboard = |&&root: &&usize| snapshot[root].states.has(State::Active);
-            let (own, others): (Vec<&usize>, Vec<_>) =
-                snapshot.roots.iter().filter(has_keyboard).partition(|&&root| snapshot.surface(root).focused);
-            if let Some(other) =
-                others.first().filter(|_| own.is_empty() && focus.is_some()).map(|&&root| snapshot.surface(root).window)
-            {
-                bail!(
-                    Covered,
-                    "the keyboard has stayed with window {other}, so nothing was sent; `focus {other}`, and then the window that you mean"
-                );
-            }
-        }
-        self.with_borrowed(|borrowed| borrowed.keyboard = focus);
-        Ok(())
-    }
-
-    /// Moves the highlight of a popup until the app says that this control has it, and presses Return.
-    pub(super) async fn choose_by_keys(&self, found: &Found) -> Result<Recipient> {
-        let (app, control) = (self.keyboard_app()?, found.control());
-        if self.desktop().scene.focused_window() != Some(found.snapshot.surface(found.index).window) {
-            bail!(Covered, "the window of {} does not have the keyboard; `focus` it first", self.name_of(found));
-        }
-        let key = if roles::is_item(control.aria) || control.aria.starts_with("menu") { "Down" } else { "Tab" };
-        // An open submenu would get the keys.
-        let is_deeper = |&index: &usize| {
-            let other = &found.snapshot[index];
-            other.parent != control.parent
-                && other.sight == Sight::Shown
-                && other.aria.starts_with("menuitem")
-                && is_highlighted(other.states)
-        };
-        for _ in control.parent.iter().flat_map(|&menu| found.snapshot.descendants(menu).skip(1)).filter(is_deeper) {
-            self.tap_chord("Left")?;
-            self.digested(&app).await?;
-        }
-        let stops = found.snapshot.all().filter(|&index| found.snapshot[index].place.is_adrift).count();
-        for _ in 0..=stops.min(MAX_STOPS) {
-            if self.ask(control, [Call::States]).await?[0].states().is_some_and(is_highlighted) {
-                return self.tap_chord("Return").map(|()| app);
-            }
-            self.set_progress(Progress::Begun);
-            self.tap_chord(key)?;
-            self.digested(&app).await?;
-        }
-        bail!(Covered, "{} is in a popup where {key} does not reach it; use `screenshot` and X,Y", self.name_of(found))
-    }
-
     /// Refuses what only a session's own apps and windows allow.
     pub(super) fn check_verb(&self, verb: &Verb) -> Result<()> {
         let what = match verb {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use agentcomp_protocol::{
-    Error, Reply, Result,
+    Error, ErrorKind, Reply, Result,
     action::{Key, Stroke},
     bail,
     keys::Chord,
@@ -155,10 +155,7 @@ impl Step {
                 && last_was_commit.is_some()
                 && Instant::now() > self.deadline(Duration::ZERO)
             {
-                return Err(how_far(
-                    agentcomp_protocol::ErrorKind::Timeout
-                        .error("the time ran out; raise --timeout, and type the rest"),
-                ));
+                return Err(how_far(ErrorKind::Timeout.error("the time ran out; raise --timeout, and type the rest")));
             }
             if let Some(rests) = rests {
                 self.has_woken(app, rests).await.map_err(how_far)?;
@@ -199,10 +196,10 @@ impl Step {
                 window = focused_window();
             }
             if self.focused_app().as_ref() != Some(app) || focused_window() != window {
-                return Err(how_far(
-                    agentcomp_protocol::ErrorKind::Failed
-                        .error("the window lost the keyboard; see `windows`, and type the rest"),
-                ));
+                return Err(how_far(match self.desktop().scene.has_left(app) {
+                    true => ErrorKind::AppFailed.error("the app has gone; see `logs`"),
+                    false => ErrorKind::Failed.error("the window lost the keyboard; see `windows`, and type the rest"),
+                }));
             }
             let mut desktop = self.desktop();
             let commits = may_commit && desktop.text_inputs.is_active();

@@ -1,5 +1,6 @@
 //! What each verb does, from the request to the reply.
 
+mod adrift;
 mod aim;
 mod browser;
 mod clipboard;

@@ -363,9 +363,11 @@ function typeKey(event) {
   const key = event.key === " " ? "space" : isCharacter && event.key > "~" && letter ? letter : event.key;
   // The paste key brings the human's own clipboard, as text.
   const isPaste = isShortcut && !event.altKey && key.toLowerCase() === "v";
-  if (event.isComposing || isSilent || isPaste || (isCharacter && !isShortcut)) return;
+  // 229 is a key that an input method has taken.
+  if (event.isComposing || event.keyCode === 229 || isSilent || isPaste) return;
   event.preventDefault();
-  if (event.ctrlKey && event.altKey && key === "Enter") send({ do: "control", taken: false });
+  if (isCharacter && !isShortcut) send({ do: "text", text: event.key });
+  else if (event.ctrlKey && event.altKey && key === "Enter") send({ do: "control", taken: false });
   else send({ do: "key", chord: [...held(event), key].join("+") });
 }
 
