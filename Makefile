@@ -12,14 +12,14 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 .PHONY: build install deb installs demo test lint bench soak matrix suites deps
 
 # FEATURES=libinput adds pause-on-touch.
-build target/release/agentcomp:
+build:
 	.ci/install build
 	cargo build --release --locked --features '$(FEATURES)'
 
-# It builds only if nothing has been built, so that it can run under sudo.
-install: target/release/agentcomp
-	install -Dm755 -s $< '$(DESTDIR)$(PREFIX)/bin/agentcomp'
-	$< extras '$(DESTDIR)$(PREFIX)/share'
+# Under sudo or fakeroot, it takes what has been built.
+install: $(if $(SUDO_USER)$(FAKEROOTKEY),,build)
+	install -Dm755 -s target/release/agentcomp '$(DESTDIR)$(PREFIX)/bin/agentcomp'
+	target/release/agentcomp extras '$(DESTDIR)$(PREFIX)/share'
 	mkdir -p '$(DESTDIR)$(PREFIX)/share/systemd/user'
 	sed 's|@PREFIX@|$(PREFIX)|' cli/packaging/agentcomp.service >'$(DESTDIR)$(PREFIX)/share/systemd/user/agentcomp.service'
 
