@@ -2,7 +2,10 @@
 
 use clap::{Command, CommandFactory};
 
-use crate::arguments::Arguments;
+use crate::{
+    arguments::Arguments,
+    commands::{XVFB_RUN, XvfbFlags},
+};
 
 const OVERVIEW: &str = "Example:
   agentcomp spawn --app kcalc
@@ -10,6 +13,8 @@ const OVERVIEW: &str = "Example:
   agentcomp click 7
   agentcomp screenshot calc.png
   agentcomp stop
+
+Defaults are read from ~/.config/agentcomp/config.toml.
 
 Exit status: 0 done, 1 failed, 2 bad usage, 3 the target is missing, ambiguous, covered or disabled, 4 timed out, 5 the human holds control.";
 
@@ -20,15 +25,15 @@ spawn -s top --terminal htop
 ensure --app kcalc
 run --trace traces -- pytest
 xvfb-run -a -s '-screen 0 1280x1024x24' pytest
-exec -- ls Documents
+exec -- ls -l
 list
 state --json
 logs
 stop -s web
-cp report.odt :Documents
+cp report.odt :
 cp :Downloads/report.csv .
 profiles delete work
-documents delete default@2027-01-02T10.00.00
+documents delete default@20270102-155916.134651
 doctor
 click Save
 click 640,400 --button right --changes
@@ -71,8 +76,8 @@ cdp --url
 clipboard get
 clipboard set 'some text'
 drive begin 'Filling in the order form' --who clerk
-drive say 'Checking the total'
-drive end
+drive say 'Checking the total' --token "$TOKEN"
+drive end --token "$TOKEN"
 events --timeout 60
 batch steps.txt
 mcp --share ~/project
@@ -93,7 +98,9 @@ setup sway"#;
 pub fn command() -> Command {
     let mut command = Arguments::command();
     command.build();
-    with_examples(command, "").after_help(OVERVIEW)
+    let xvfb_run =
+        XvfbFlags::command().display_name(format!("agentcomp-{XVFB_RUN}")).bin_name(format!("agentcomp {XVFB_RUN}"));
+    with_examples(command.mut_subcommand(XVFB_RUN, |_| xvfb_run), "").after_help(OVERVIEW)
 }
 
 /// `path` is the command's words, each with a space after it.
@@ -119,8 +126,7 @@ mod tests {
     #[test]
     fn every_command_has_an_example_that_parses() {
         assert_eq!(lacking(&command()), [""; 0]);
-        let parse =
-            |line| Arguments::command().try_get_matches_from(shlex::split(&format!("agentcomp {line}")).unwrap()).err();
+        let parse = |line| command().try_get_matches_from(shlex::split(&format!("agentcomp {line}")).unwrap()).err();
         assert_eq!(EXAMPLES.lines().filter_map(parse).map(|error| error.to_string()).collect::<String>(), "");
     }
 }

@@ -28,7 +28,7 @@ pub fn announce(verb: &Verb) -> Option<Box<dyn Any>> {
 
 /// It never quotes text that is to be typed.
 fn awaited(verb: &Verb) -> Option<String> {
-    let ready = |target: &str| format!("{} to be ready, and for the app to take the input", quoted(target));
+    let ready = |target: &str| format!("{} to be there and ready, and for the app to take the input", quoted(target));
     let action = match verb {
         Verb::Act(action) => action,
         Verb::Launch(_) => return Some("the app's first window".into()),

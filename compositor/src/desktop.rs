@@ -95,6 +95,8 @@ impl Desktop {
 
     /// Brings the picture up to date, and returns how many times it has been seen to change.
     pub(crate) fn compose(&mut self) -> u64 {
-        self.canvas.compose(&self.scene, false)
+        let changes = self.canvas.compose(&self.scene, false);
+        self.canvas.forget_slight();
+        changes
     }
 }

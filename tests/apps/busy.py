@@ -1,7 +1,8 @@
 """A window full of text, tables and icons (or, as `busy.py photo`, of a photograph's grain) for the benchmark.
 
 Each line on the FIFO in BUSY_CONTROL, and each click on Press, goes to the next round. A line also
-redraws everything. The swatch in the top left corner has the round's number in its colour.
+redraws everything. The swatch in the top left corner has the round's number in its colour, and
+the left edge that of the last line.
 """
 
 import os
@@ -53,6 +54,7 @@ def next_round():
 
 
 def redraw():
+    edge.round = swatch.round
     dice = random.Random(swatch.round)
     if PHOTO:
         picture.setPixmap(photograph(swatch.round))
@@ -81,6 +83,8 @@ def ordered():
 app = W.QApplication(["busy"])
 window, swatch, button = W.QWidget(windowTitle="Busy"), Swatch(), W.QPushButton("Press")
 swatch.setFixedSize(100, 40)
+edge = Swatch()
+edge.setFixedWidth(8)
 button.setMinimumHeight(40)
 button.clicked.connect(next_round)
 editor, table, files = W.QPlainTextEdit(), W.QTableWidget(45, 8), W.QListWidget()
@@ -89,6 +93,7 @@ table.verticalHeader().setDefaultSectionSize(22)
 top, body, layout = W.QHBoxLayout(), W.QHBoxLayout(), W.QVBoxLayout(window)
 top.addWidget(swatch)
 top.addWidget(button)
+body.addWidget(edge)
 for widget, share in [(picture, 1)] if PHOTO else [(files, 2), (editor, 4), (table, 5)]:
     body.addWidget(widget, share)
 layout.setContentsMargins(0, 0, 0, 0)

@@ -56,8 +56,9 @@ fn animation(table: &mut Table) {
         (server.processor_ms() - before) / f64::from(SECONDS)
     };
     let desk = Desk::default();
-    let events = Events::new(&desk);
-    desk.script("animation.py", &["--size", SIZE, "--env", &format!("PROBE_LOG={}", events.path)]);
+    let events = desk.logged_script("animation.py", &[], &["--size", SIZE]);
+    // It must not go on encoding for an agent that has looked once.
+    desk.screenshot(&[]);
     let ours = cost(&events, Process::of_session(&desk));
     desk.ok(&["stop"]);
     // Headless weston shows no Qt 6 window.

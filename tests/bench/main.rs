@@ -18,7 +18,7 @@ mod typing;
 mod window;
 mod windows;
 
-use agentcomp_tests::Toolkit;
+use agentcomp_tests::{Toolkit, picker};
 
 use crate::table::Table;
 
@@ -26,9 +26,6 @@ const SIZE: &str = "1920x1080";
 const FULL_HD: (u32, u32) = (1920, 1080);
 
 fn main() {
-    let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default().to_lowercase();
-    let wanted = |name: &str| name.to_lowercase().contains(&only);
-    let mut table = Table::start();
     let groups = [
         ("pictures", pictures::run as fn(&mut Table)),
         ("desktop", pictures::on_desktop),
@@ -41,6 +38,8 @@ fn main() {
         ("browser", browser::run),
         ("servers", servers::run),
     ];
+    let wanted = picker(&[&groups.map(|group| group.0)[..], &["trees", "typing"]].concat());
+    let mut table = Table::start();
     groups.into_iter().filter(|(group, _)| wanted(group)).for_each(|(_, run)| run(&mut table));
     for (group, run) in [("trees", trees::run as fn(&mut Table, Toolkit)), ("typing", typing::run)] {
         Toolkit::ALL

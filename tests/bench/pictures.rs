@@ -17,6 +17,7 @@ use crate::{
 };
 
 const ROUNDS: usize = 31;
+const SCALED: &str = "MCP, scaled for the model";
 
 /// The busy app on one display.
 struct Busy<'a> {
@@ -56,7 +57,10 @@ impl Busy<'_> {
         self.change();
         self.clear();
         let time = take();
-        assert!(self.shows_round(), "a picture was stale");
+        let (picture, colour) = (Picture::read(&self.desk.path("work/shot.png")), self.round.get() << 8 | 77);
+        let is_fresh =
+            picture.at(50, 20) == colour && (60..picture.height).step_by(8).all(|y| picture.at(2, y) == colour);
+        assert!(is_fresh, "a part of a picture was stale");
         time
     }
 
@@ -88,10 +92,9 @@ pub fn run(table: &mut Table) {
 
 fn scene(table: &mut Table, script: &str, size: (u32, u32)) {
     let (desk, is_busy, sides) = (&Desk::default(), script == "busy.py", format!("{}x{}", size.0, size.1));
-    let (controls, events) = (["ours", "x", "sway"].map(|name| desk.fifo(name)), Events::new(desk));
-    let variables =
-        [format!("PROBE_LOG={}", events.path), format!("BUSY_CONTROL={}", controls[0]), format!("BUSY_SIZE={sides}")];
-    desk.script(script, &["--size", &sides, "--env", &variables[0], "--env", &variables[1], "--env", &variables[2]]);
+    let controls = ["ours", "x", "sway"].map(|name| desk.fifo(name));
+    let variables = [&format!("BUSY_CONTROL={}", controls[0])[..], &format!("BUSY_SIZE={sides}")];
+    let events = desk.logged_script(script, &variables, &["--size", &sides]);
     let (mut xvfb, mut sway) = (Peer::xvfb(desk, size), Peer::sway(desk, size));
     let x_events = xvfb.script(script, &[("BUSY_CONTROL", &controls[1]), ("BUSY_SIZE", &sides)]);
     let sway_events = sway.script(script, &[("BUSY_CONTROL", &controls[2]), ("BUSY_SIZE", &sides)]);
@@ -117,19 +120,17 @@ fn scene(table: &mut Table, script: &str, size: (u32, u32)) {
         ("grim -l 0", Box::new(|| on_sway.screenshot(|| grim(&["-l", "0"])))),
         ("grim -l 1", Box::new(|| on_sway.screenshot(|| grim(&["-l", "1"])))),
         ("scrot -q 100", Box::new(|| on_x.screenshot(|| scrot(&["-q", "100"])))),
-        ("CLI", Box::new(|| ours.screenshot(cli))),
+        ("CLI, expected", Box::new(|| ours.screenshot(cli))),
     ];
-    if is_headline {
-        // After this many changes, nothing is encoded ahead any more.
-        let unexpected = || {
-            for _ in 0..2 {
-                ours.change();
-                ours.clear();
-            }
-            ours.screenshot(cli)
-        };
-        contestants.push(("CLI, long after the last", Box::new(unexpected)));
-    }
+    // After this many changes, nothing is encoded ahead any more.
+    let unexpected = || {
+        for _ in 0..2 {
+            ours.change();
+            ours.clear();
+        }
+        ours.screenshot(cli)
+    };
+    contestants.push(("CLI, unexpected", Box::new(unexpected)));
     for &way in ways {
         contestants.push((
             way,
@@ -149,6 +150,11 @@ fn scene(table: &mut Table, script: &str, size: (u32, u32)) {
     );
     let floor = times.remove(4).1.median;
     for &(way, time) in &times[3..] {
+        let way = match way {
+            "MCP" => SCALED.into(),
+            "protocol" | "HTTP" => format!("{way}, expected"),
+            _ => way.into(),
+        };
         way.starts_with("CLI").then(|| table.bound("`cp` of the file", floor));
         table.row(&format!("screenshot of {what}, {sides} ({way})"), "ms", time, &times[..3], 10.0);
     }
@@ -185,6 +191,7 @@ fn scene(table: &mut Table, script: &str, size: (u32, u32)) {
     }
     let times = race(if is_headline { ROUNDS } else { 9 }, contestants);
     for &(way, time) in &times[2..] {
+        let way = if way == "MCP" { SCALED } else { way };
         table.row(&format!("click, then a PNG that shows it, {sides} ({way})"), "ms", time, &times[..2], 5.0);
     }
 }

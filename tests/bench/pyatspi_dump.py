@@ -6,6 +6,7 @@ is its fastest. The seconds that the walk alone took go to standard error.
 
 import json
 import sys
+import time
 from typing import Any
 
 import pyatspi
@@ -33,13 +34,14 @@ def dump(node: Any, shown: Any, depth: int, lines: list[str]) -> None:
 
 
 def main() -> None:
-    lines: list[str] = []
+    start, lines = time.perf_counter(), list[str]()
     for app in pyatspi.Registry.getDesktop(0):
         # GTK 4 never says that a widget is showing.
         shown = pyatspi.STATE_VISIBLE if app.toolkitName == "GTK" else pyatspi.STATE_SHOWING
         for window in app:
             dump(window, shown, 0, lines)
     print("\n".join(lines))
+    print(time.perf_counter() - start, file=sys.stderr)
 
 
 main()

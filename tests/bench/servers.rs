@@ -2,7 +2,7 @@
 
 use std::net::{TcpListener, TcpStream};
 
-use agentcomp_tests::{Desk, Events, poll, processes::Started};
+use agentcomp_tests::{Desk, poll, processes::Started};
 use serde_json::json;
 
 use crate::{
@@ -64,8 +64,7 @@ fn overhead(table: &mut Table) {
 
 fn viewer(table: &mut Table) {
     let [desk, peer, browser] = [(); 3].map(|()| Desk::default());
-    let events = Events::new(&desk);
-    desk.script("typist.py", &["--env", "TYPIST_MS=0", "--env", &format!("PROBE_LOG={}", events.path)]);
+    let _events = desk.logged_script("typist.py", &["TYPIST_MS=0"], &[]);
     let server = desk.serve("0", &[]);
 
     let (_sway, _human, variables) = peer.sway((1280, 800), 1);

@@ -11,8 +11,6 @@ use crate::{
     table::{Contestant, Figure, Table, race, timed},
 };
 
-const NAMES: [&str; 3] = ["Press", "Row 5", "Cherry"];
-
 pub fn run(table: &mut Table, toolkit: Toolkit) {
     let huge = (toolkit == Toolkit::Gtk3).then_some(("20,000", 10_000, 1));
     for (size, rows, rounds) in [("70", 10, 15), ("3,000", 1500, 3)].into_iter().chain(huge) {
@@ -24,38 +22,47 @@ pub fn run(table: &mut Table, toolkit: Toolkit) {
             &["--size", SIZE, "--env", &format!("PROBE_ROWS={rows}"), "--env", &format!("PROBE_FRUIT={rows}")],
         );
         let doors = &Doors::new(&desk);
-        let (bytes, own) = ([Cell::new(0.0), Cell::new(0.0)], RefCell::new(vec![]));
-        let read = |arguments: &[&str]| {
-            let (time, outcome) = timed(&mut probe.command(arguments));
-            assert!(NAMES.iter().all(|name| outcome.stdout.contains(&format!("\"{name}\""))), "{outcome:?}");
-            (time, outcome)
+        let (bytes, own) = (Cell::new(0), RefCell::new(vec![]));
+        // Each reading has to have what was typed just before it.
+        let (round, walks) = (Cell::new(0), RefCell::new(vec![]));
+        let change = &|| {
+            let text = format!("round{}.", round.replace(round.get() + 1));
+            probe.ok(&["fill", "Name", &text]);
+            text
         };
-        let sized = |arguments: &[&str], bytes: &Cell<f64>| {
-            let (time, outcome) = read(arguments);
-            bytes.set(outcome.stdout.len() as f64 / 1000.0);
-            time
+        let read = |arguments: &[&str], text: String| {
+            let (time, outcome) = timed(&mut probe.command(arguments));
+            assert!(is_fresh(&outcome.stdout, &text), "{outcome:?}");
+            (time, outcome)
         };
         let processes =
             Process::of_session(&desk).descendant(toolkit.script().split(' ').next().unwrap()).with_descendants();
         let work = || processes.iter().filter(|process| !process.has_ended()).map(Process::processor_ms).sum::<f64>();
         let ours = || {
-            let (before, time) = (work(), sized(&["ui"], &bytes[0]));
+            let (text, before) = (change(), work());
+            let (time, outcome) = read(&["ui"], text);
             own.borrow_mut().push(work() - before);
+            bytes.set(outcome.stdout.len());
             time
         };
-        let pruned = || read(&["exec", "/usr/bin/python3", &script, "visible"]).0;
+        let pruned = || {
+            let (time, outcome) = read(&["exec", "/usr/bin/python3", &script, "visible"], change());
+            walks.borrow_mut().push(outcome.stderr.lines().last().unwrap().parse::<f64>().unwrap() * 1000.0);
+            time
+        };
         let mut contestants: Vec<Contestant> =
             vec![("pyatspi, visible only", Box::new(pruned)), ("CLI", Box::new(ours))];
         for way in WAYS.into_iter().filter(|_| toolkit == Toolkit::Qt6) {
             let read = move || {
+                let text = change();
                 let (time, answer) = doors.call(way, json!({"action": "ui"}), false);
-                assert!(NAMES.iter().all(|name| answer.contains(name)));
+                assert!(is_fresh(&answer, &text));
                 time
             };
             contestants.push((way, Box::new(read)));
         }
         let times = race(rounds, contestants);
-        let full = sized(&["exec", "/usr/bin/python3", &script, "full"], &bytes[1]);
+        let (full, all) = read(&["exec", "/usr/bin/python3", &script, "full"], change());
         let (peers, own) = ([times[0], ("pyatspi, all", full.into())], Figure::of(own.take()));
         for &(way, time) in &times[1..] {
             table.bound("the app's own work", own.median).row(
@@ -66,6 +73,16 @@ pub fn run(table: &mut Table, toolkit: Toolkit) {
                 10.0,
             );
         }
-        table.row("its size", "kB", bytes[0].get(), &[("pyatspi, all", bytes[1].get())], 5.0);
+        let (walk, sizes) =
+            (Figure::of(walks.take()).median, [bytes.get(), all.stdout.len()].map(|size| size as f64 / 1000.0));
+        table.fact(
+            "its size, and the peer without Python's start",
+            &format!("{:.1} kB", sizes[0]),
+            &format!("all: {:.0} kB; visible only: {walk:.0} ms, {:.1}x", sizes[1], walk / times[1].1.median),
+        );
     }
+}
+
+fn is_fresh(tree: &str, typed: &str) -> bool {
+    ["Press", "Row 5", "Cherry", typed].iter().all(|part| tree.contains(part))
 }

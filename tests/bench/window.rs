@@ -22,10 +22,7 @@ const PAUSES: usize = 15;
 const PAUSE_GOAL: f64 = 20.0;
 
 fn typist(desk: &Desk, variables: &[&str]) -> Events {
-    let events = Events::new(desk);
-    let log = format!("PROBE_LOG={}", events.path);
-    let flags = variables.iter().copied().chain([&log[..]]).flat_map(|variable| ["--env", variable]);
-    desk.script("typist.py", &flags.chain(["--attach"]).collect::<Vec<_>>());
+    let events = desk.logged_script("typist.py", variables, &["--attach"]);
     desk.ok(&["jump"]);
     events
 }

@@ -80,7 +80,7 @@ fn help_man_pages_and_completions_have_the_commands_and_examples() {
     desk.ok(&["extras", "share"]);
     let page = fs::read_to_string(desk.path("work/share/man/man1/agentcomp-drive-begin.1")).unwrap();
     assert!(page.contains("who") && page.contains("agentcomp drive begin"), "{page}");
-    let complete = ". share/bash-completion/completions/agentcomp; COMP_WORDS=(agentcomp click --but); COMP_CWORD=2; _agentcomp agentcomp --but click; echo $COMPREPLY";
+    let complete = ". share/bash-completion/completions/agentcomp.bash; COMP_WORDS=(agentcomp click --but); COMP_CWORD=2; _agentcomp agentcomp --but click; echo $COMPREPLY";
     assert_eq!(Outcome::of(desk.program("bash").args(["-c", complete])).stdout, "--button\n");
     let xml = |path: std::path::PathBuf| fs::read(path.join("agentcomp-control-v1.xml")).unwrap();
     assert!(xml(desk.path("work/share/agentcomp")) == xml(repository().join("protocol/xml")));

@@ -76,3 +76,18 @@ fn a_picture_goes_to_standard_output_or_replaces_a_longer_file() {
         fs::read(desk.path("work/old.png")).unwrap()
     );
 }
+
+#[test]
+fn encoding_ahead_hides_no_change() {
+    let desk = Desk::default();
+    let control = desk.fifo("control");
+    let events = desk.logged_script("creep.py", &[&format!("CREEP_CONTROL={control}")], &[]);
+    desk.ok(&["wait", "--idle"]);
+    desk.screenshot(&[]);
+    for _ in 0..3 {
+        std::fs::write(&control, "\n").unwrap();
+        events.until("drawn");
+    }
+    desk.ok(&["wait", "--change", "--timeout", "5"]);
+    assert_eq!(desk.screenshot(&[]).extent_of(0xff00ff), Some([10, 10, 6, 20]));
+}

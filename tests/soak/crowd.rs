@@ -9,11 +9,11 @@ const STEPS: usize = 5;
 
 pub fn run() {
     println!(
-        "| sessions | failed steps | our memory for each | our processor time for each step | seconds |\n| --- | --- | --- | --- | --- |"
+        "| sessions | failed steps | private memory of each, with its helpers | their processor time for each step | seconds |\n| --- | --- | --- | --- | --- |"
     );
     let [few, many] = [10, 100].map(crowd);
     assert!(many.0 < 1.2 * few.0, "a session takes more memory among many");
-    assert!(many.1 < 2.0 * few.1, "a step takes more work among many");
+    assert!(many.1 < 1.5 * few.1, "a step takes more work among many");
 }
 
 /// The memory for each session, and the time for each step.
@@ -32,6 +32,7 @@ fn crowd(count: usize) -> (f64, f64) {
     });
     let sessions: Vec<_> = desk.json(&["list"])["sessions"].as_array().unwrap().iter().map(Process::of_state).collect();
     assert_eq!(sessions.len(), count);
+    let sessions: Vec<_> = sessions.into_iter().flat_map(Process::with_helpers).collect();
     let work = || sessions.iter().map(Process::processor_ms).sum::<f64>();
     let before = work();
     each(&|name, events| {
@@ -47,7 +48,7 @@ fn crowd(count: usize) -> (f64, f64) {
         }
     });
     let time = (work() - before) / (count * ROUNDS * STEPS) as f64;
-    let memory = sessions.iter().map(Process::memory).sum::<f64>() / count as f64;
+    let memory = sessions.iter().map(|process| process.status("RssAnon") as f64 / 1024.0).sum::<f64>() / count as f64;
     println!(
         "| {count} | 0 of {} | {memory:.1} MiB | {time:.1} ms | {} |",
         count * ROUNDS * STEPS,

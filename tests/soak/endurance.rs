@@ -19,18 +19,25 @@ fn disk(folder: &Path) -> (usize, u64) {
 }
 
 /// Looks at each tenth of the way. The first is for warming up.
-fn watch(what: &str, desk: &Desk, process: &Process, rounds: usize, mut round: impl FnMut(usize)) {
+fn watch(what: &str, desk: &Desk, processes: &[Process], rounds: usize, mut round: impl FnMut(usize)) {
     let mut seen = vec![];
     for tenth in 0..10 {
         (tenth * rounds / 10..(tenth + 1) * rounds / 10).for_each(&mut round);
         let (state, runtime) = (disk(&desk.path("home")), disk(&desk.path("run")));
-        seen.push((process.status("RssAnon"), process.open_fds(), state.0 + runtime.0, state.1 + runtime.1));
+        let memory: u64 = processes.iter().map(|process| process.status("RssAnon")).sum();
+        seen.push((
+            memory,
+            processes.iter().map(Process::open_fds).sum::<usize>(),
+            state.0 + runtime.0,
+            state.1 + runtime.1,
+        ));
     }
     let (early, late) = (seen[1], seen[9]);
     let journal = fs::metadata(desk.path("home/.local/state/agentcomp/journal/journal.db")).unwrap().len() / 1000;
     println!(
         "{what}: kB of memory, fds, files and their bytes went from {early:?} after a fifth to {late:?}. The audit log has {journal} kB."
     );
+    assert!(journal < 10_000);
     assert!(
         late.0 < early.0 + 512 && late.1 <= early.1 + 2 && late.2 <= early.2 && late.3 <= early.3 + 4096,
         "{seen:?}"
@@ -72,7 +79,7 @@ pub fn steps() {
         let verb = serde_json::from_value::<Action>(action.clone()).unwrap().into();
         client.call(Request { verb, options }).unwrap_or_else(|error| panic!("step {number}, {action}: {error}"));
     };
-    watch(&format!("{STEPS} mixed steps"), &desk, &Process::of_session(&desk), STEPS, step);
+    watch(&format!("{STEPS} mixed steps"), &desk, &Process::of_session(&desk).with_helpers(), STEPS, step);
     probe.report();
 }
 
@@ -87,5 +94,5 @@ pub fn starts() {
         server.ok(&format!("DELETE {path}"), "");
         all.iter().for_each(Process::wait_for_end);
     };
-    watch(&format!("{STARTS} starts and stops"), &desk, &server.process(), STARTS, start);
+    watch(&format!("{STARTS} starts and stops"), &desk, &[server.process()], STARTS, start);
 }

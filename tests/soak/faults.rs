@@ -55,19 +55,12 @@ pub fn run() {
             );
             let limit = if signal == Signal::STOP && matches!(part, "the app" | "Xwayland") { PATIENT } else { PROMPT };
             assert!(said.contains(answer) && time < limit);
-            desk.ok(&["-s", "bystander", "type", "untouched\n"]);
-            desk.ok(&["-s", "bystander", "wait", "--text", "untouched"]);
         }
     }
 }
 
 fn typist(desk: &Desk, flags: &[&str]) -> Events {
-    let events = Events::new(desk);
-    desk.script(
-        "typist.py",
-        &[&["--env", "TYPIST_MS=1", "--env", &format!("PROBE_LOG={}", events.path)], flags].concat(),
-    );
-    events
+    desk.logged_script("typist.py", &["TYPIST_MS=1"], flags)
 }
 
 fn start_typing(desk: &Desk, events: &Events) -> Child {
@@ -77,10 +70,12 @@ fn start_typing(desk: &Desk, events: &Events) -> Child {
 }
 
 /// Returns how long the action then took, and all that it said.
-fn strike(victim: &Process, signal: Signal, action: impl FnOnce() -> Child) -> (Duration, String) {
+fn strike(desk: &Desk, victim: &Process, signal: Signal, action: impl FnOnce() -> Child) -> (Duration, String) {
     victim.signal(signal);
     let (start, outcome) = (Instant::now(), Outcome::from(action()));
     let time = start.elapsed();
+    desk.ok(&["-s", "bystander", "type", "untouched\n"]);
+    desk.ok(&["-s", "bystander", "wait", "--text", "untouched"]);
     if signal == Signal::STOP && !victim.has_ended() {
         victim.signal(Signal::CONT);
     }
@@ -90,7 +85,7 @@ fn strike(victim: &Process, signal: Signal, action: impl FnOnce() -> Child) -> (
 fn typing(desk: &Desk, flags: &[&str], signal: Signal, victim: fn(Process) -> Process) -> (Duration, String) {
     let events = typist(desk, flags);
     let (victim, action) = (victim(Process::of_session(desk)), start_typing(desk, &events));
-    strike(&victim, signal, || action)
+    strike(desk, &victim, signal, || action)
 }
 
 fn reading(desk: &Desk, program: &str, signal: Signal) -> (Duration, String) {
@@ -98,7 +93,7 @@ fn reading(desk: &Desk, program: &str, signal: Signal) -> (Duration, String) {
     let lines = desk.write("work/batch", format!("click Press\n{}", "wait Press\n".repeat(10_000)));
     let action = desk.command(&["batch", &lines]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     probe.until("click");
-    let result = strike(&Process::of_session(desk).descendant(program), signal, || action);
+    let result = strike(desk, &Process::of_session(desk).descendant(program), signal, || action);
     desk.screenshot(&[]);
     result
 }
@@ -107,7 +102,7 @@ fn window(desk: &Desk, signal: Signal) -> (Duration, String) {
     let host = Host::new(desk, 1);
     let events = typist(desk, &["--attach"]);
     let action = start_typing(desk, &events);
-    strike(&host.server.program("sway"), signal, || action)
+    strike(desk, &host.server.program("sway"), signal, || action)
 }
 
 fn desktop(desk: &Desk, signal: Signal) -> (Duration, String) {
@@ -115,7 +110,7 @@ fn desktop(desk: &Desk, signal: Signal) -> (Duration, String) {
     let (_app, events) = host.open("typist.py", &[]);
     host.allow(&["Typing"]);
     let action = start_typing(desk, &events);
-    strike(&host.server.program("sway"), signal, || action)
+    strike(desk, &host.server.program("sway"), signal, || action)
 }
 
 /// The call that it serves is lost with it. Another agent's has to get its turn.
@@ -127,14 +122,14 @@ fn server(desk: &Desk, signal: Signal) -> (Duration, String) {
         let server = &server;
         scope.spawn(move || server.ask(&server.token, "POST /v1/sessions/default/type", &body, &[]));
         events.until("key");
-        strike(&server.process(), signal, || desk.begin(&["key", "shift"]))
+        strike(desk, &server.process(), signal, || desk.begin(&["key", "shift"]))
     })
 }
 
 fn agent(desk: &Desk, signal: Signal) -> (Duration, String) {
     let events = typist(desk, &[]);
     let mut first = start_typing(desk, &events);
-    let result = strike(&Process::of(&first), signal, || desk.begin(&["key", "shift"]));
+    let result = strike(desk, &Process::of(&first), signal, || desk.begin(&["key", "shift"]));
     first.wait().unwrap();
     result
 }

@@ -7,17 +7,16 @@ mod endurance;
 mod faults;
 mod toolkits;
 
-use agentcomp_tests::Toolkit;
+use agentcomp_tests::{Toolkit, picker};
 
 fn main() {
-    let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default().to_lowercase();
-    let wanted = |name: &str| name.to_lowercase().contains(&only);
     let parts = [
         ("faults", faults::run as fn()),
         ("crowd", crowd::run),
         ("steps", endurance::steps),
         ("starts", endurance::starts),
     ];
+    let wanted = picker(&[&parts.map(|part| part.0)[..], &["toolkits"]].concat());
     parts.into_iter().filter(|(name, _)| wanted(name)).for_each(|(_, run)| run());
     let toolkits: Vec<_> =
         Toolkit::ALL.into_iter().filter(|toolkit| wanted(&format!("toolkits-{toolkit:?}"))).collect();

@@ -62,3 +62,14 @@ pub fn fetched(program: &str) -> String {
 pub fn matrix_folder() -> PathBuf {
     binary().ancestors().nth(2).unwrap().join("matrix")
 }
+
+/// For the benchmark and the soak: whether the first argument picks a part. Fails if it picks none of these.
+pub fn picker(parts: &[&str]) -> impl Fn(&str) -> bool + use<> {
+    let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default().to_lowercase();
+    let with_toolkits = |part: &&str| Toolkit::ALL.map(|toolkit| format!("{part}-{toolkit:?}").to_lowercase());
+    assert!(
+        parts.iter().flat_map(with_toolkits).any(|name| name.contains(&only)),
+        "ONLY is a part of one of {parts:?}, or a toolkit"
+    );
+    move |name| name.to_lowercase().contains(&only)
+}

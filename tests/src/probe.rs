@@ -71,6 +71,15 @@ impl Desk {
         self.ok(&[&start, session, flags].concat());
     }
 
+    /// The same with these variables, and with what it reports.
+    pub fn logged_script(&self, script: &str, variables: &[&str], flags: &[&str]) -> Events {
+        let events = Events::new(self);
+        let log = format!("PROBE_LOG={}", events.path);
+        let variables = variables.iter().copied().chain([&log[..]]).flat_map(|variable| ["--env", variable]);
+        self.script(script, &variables.chain(flags.iter().copied()).collect::<Vec<_>>());
+        events
+    }
+
     /// Starts a probe, in the default session unless the flags name another.
     pub fn probe(&self, toolkit: Toolkit, flags: &[&str]) -> Probe<'_> {
         let probe = self.probe_unready(toolkit, flags);
@@ -83,13 +92,9 @@ impl Desk {
 
     /// The same, but a browser may not have loaded its page.
     pub fn probe_unready(&self, toolkit: Toolkit, flags: &[&str]) -> Probe<'_> {
-        let events = Events::new(self);
-        let x11: &[_] = if toolkit.is_x11() {
-            &["--x11", "--env", "QT_QPA_PLATFORM=xcb", "--env", "GDK_BACKEND=x11", "--env", "PROBE_STALL_AT=800"]
-        } else {
-            &[]
-        };
-        self.script(toolkit.script(), &[&["--env", &format!("PROBE_LOG={}", events.path)], x11, flags].concat());
+        let x11 = ["--x11", "--env", "QT_QPA_PLATFORM=xcb", "--env", "GDK_BACKEND=x11", "--env", "PROBE_STALL_AT=800"];
+        let events =
+            self.logged_script(toolkit.script(), &[], &[if toolkit.is_x11() { &x11[..] } else { &[] }, flags].concat());
         Probe { desk: self, toolkit, events }
     }
 }

@@ -39,6 +39,11 @@ impl Process {
         Self::open(state["pid"].as_i64().unwrap() as i32).unwrap()
     }
 
+    /// A session's process with its bubblewrap, init, bus and registry, but no app of the tests'.
+    pub fn with_helpers(self) -> Vec<Self> {
+        self.with_descendants().into_iter().filter(|process| !process.command.starts_with("/usr/bin/python3")).collect()
+    }
+
     pub fn with_descendants(self) -> Vec<Self> {
         self.descendants().into_iter().chain([self]).collect()
     }

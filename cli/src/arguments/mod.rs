@@ -17,7 +17,7 @@ pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
     /// The session [default: default]
-    #[arg(short, long, global = true, env = "AGENTCOMP_SESSION", value_name = "NAME", help_heading = "Everywhere")]
+    #[arg(short, long, global = true, env = "AGENTCOMP_SESSION", value_name = "NAME", value_hint = clap::ValueHint::Other, help_heading = "Everywhere")]
     pub session: Option<String>,
     /// Print one JSON document, for an error too
     #[arg(long, global = true, help_heading = "Everywhere")]
@@ -80,7 +80,7 @@ pub enum Command {
     Stop,
     /// Copy a file or a folder into or out of the session
     Cp {
-        /// A path of yours, or :PATH for one inside, where it may start from the apps' home
+        /// A path of yours, or :PATH for one inside, which is relative to the apps' home
         from: PathBuf,
         /// The same; exactly one of the two is inside
         to: PathBuf,

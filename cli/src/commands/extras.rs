@@ -37,7 +37,14 @@ fn write_pages(command: clap::Command, folder: &Path) -> io::Result<()> {
         .filter(|inner| inner.get_name() != "help")
         .try_for_each(|inner| write_pages(inner.clone(), folder))?;
     // A page joins lines that have no empty one between them.
-    let examples = command.get_after_help().map(|text| text.to_string().replace("\n  ", "\n\n"));
-    let page = clap_mangen::Man::new(command.after_help(examples.unwrap_or_default()));
-    page.source(concat!("agentcomp ", env!("CARGO_PKG_VERSION"))).generate_to(folder).map(drop)
+    let examples =
+        command.get_after_help().map(|text| text.to_string().replace("Example:\n  ", "").replace("\n  ", "\n\n"));
+    let command = command.after_help(examples.unwrap_or_default()).mut_subcommands(|inner| {
+        let is_help = inner.get_name() == "help";
+        inner.hide(is_help)
+    });
+    let (page, mut text) =
+        (clap_mangen::Man::new(command).source(concat!("agentcomp ", env!("CARGO_PKG_VERSION"))), vec![]);
+    page.render(&mut text)?;
+    fs::write(folder.join(page.get_filename()), String::from_utf8_lossy(&text).replace(".SH EXTRA", ".SH EXAMPLES"))
 }

@@ -68,11 +68,7 @@ pub fn open(path: &Path, flags: OFlags, mode: u32) -> Result<File> {
     };
     // A link outlasts the session that planted it, and writing through one destroys a file.
     if flags.contains(OFlags::CREATE) && path.is_symlink() && !path.starts_with("/dev") && !path.starts_with("/proc") {
-        bail!(
-            Failed,
-            "{} is a link, and nothing is written through one; remove it, or name another file",
-            path.display()
-        );
+        return Err(refusal(path));
     }
     if !route.check([].iter())? {
         return rustix::fs::open(path, flags, mode).map(File::from).map_err(failed);
@@ -90,4 +86,11 @@ pub fn open(path: &Path, flags: OFlags, mode: u32) -> Result<File> {
         );
     }
     Ok(file)
+}
+
+pub fn refusal(link: &Path) -> Error {
+    ErrorKind::Failed.error(format!(
+        "{} is a link, and nothing is written through one; remove it, or name another file",
+        link.display()
+    ))
 }

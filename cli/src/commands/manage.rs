@@ -137,7 +137,10 @@ impl Call {
             agentcomp_compositor::reap()?;
             Ok(home::take_unreported(name).map(|kept| kept.to_string_lossy().into()))
         };
-        let (how, kept) = match Client::connect(name).map(|mut client| stop(&mut client)) {
+        let (how, kept) = match Client::connect(name).map(|mut client| {
+            client.on_step = crate::waiting::announce;
+            stop(&mut client)
+        }) {
             Ok(Ok(kept)) => ("stopped", kept),
             Ok(Err(error)) if matches!(error.kind, ErrorKind::Timeout | ErrorKind::NoSession) => ("killed", rescued()?),
             Err(error) if error.kind == ErrorKind::NoSession => {

@@ -91,11 +91,7 @@ fn trace_folder(path: &Path) -> Result<PathBuf> {
 fn video_file(path: &Path) -> Result<PathBuf> {
     agentcomp_compositor::video_format(path)?;
     if path.is_symlink() {
-        bail!(
-            Usage,
-            "{} is a link, and nothing is written through one; remove it, or name another file",
-            path.display()
-        );
+        return Err(super::links::refusal(path));
     }
     real(path)
 }

@@ -24,7 +24,7 @@ const DEFAULT_SIZE: Size = Size { width: 1280, height: 1024 };
 /// Run a command on a private X display, as xvfb-run does
 // It is parsed apart from the other commands, whose -s means the session.
 #[derive(Parser)]
-#[command(name = XVFB_RUN, args_override_self = true, infer_long_args = true, after_help = "Example:\n  xvfb-run -a -s '-screen 0 1920x1080x24' pytest")]
+#[command(name = XVFB_RUN, args_override_self = true, infer_long_args = true)]
 pub struct Flags {
     /// Take the next free number if -n's is in use
     #[arg(short, long, short_alias = 'd', alias = "auto-display")]
@@ -60,7 +60,7 @@ pub struct Flags {
     command: Vec<OsString>,
 }
 
-/// Its place in the list of commands.
+// Its place in the list of commands.
 #[derive(Args)]
 pub struct XvfbRun {}
 

@@ -47,6 +47,11 @@ impl Frame {
         super::png::encode(&self.bands, self.width)
     }
 
+    /// Encodes the bands that have changed, for whoever shares them.
+    pub fn pack(&self) {
+        super::png::pack(&self.bands, self.width);
+    }
+
     /// The bands that differ from an older frame's, stacked, with each one's top and height.
     pub fn since(&self, old: Option<&Self>) -> (Self, Vec<(u32, u32)>) {
         let old = old.filter(|old| old.width == self.width && old.bands.len() == self.bands.len());
@@ -114,6 +119,8 @@ pub struct Canvas {
     elements: Vec<Element>,
     revision: u64,
     changes: u64,
+    /// What has changed and looked like a caret. A bar that creeps on looks like that at each step, but not in all.
+    slight: Option<Rect>,
 }
 
 impl Canvas {
@@ -145,15 +152,9 @@ impl Canvas {
         self.repaint(scene, &damage, for_png, |area, pixels| draw::paint(&layers, area, pixels))
     }
 
-    fn is_quick_to_pack(&self) -> bool {
-        self.bounds.width * self.bounds.height <= 3840 * 2160
-    }
-
-    /// Encodes the bands that have changed, unless that would hold the event loop up for long.
-    pub fn pack(&self) {
-        if self.is_quick_to_pack() {
-            super::png::pack(&self.bands, self.bounds.width as usize);
-        }
+    /// Someone has compared the picture, so what was too slight to count is no longer added up.
+    pub fn forget_slight(&mut self) {
+        self.slight = None;
     }
 
     pub fn clear(&mut self, bounds: Rect) {
@@ -170,7 +171,7 @@ impl Canvas {
         paint: impl Fn(Rect, &mut [u32]) + Sync,
     ) -> u64 {
         let bounds = self.bounds;
-        let packing = for_png && self.is_quick_to_pack();
+        let packing = for_png && bounds.width * bounds.height <= 3840 * 2160;
         let damaged = |(band, whole)| {
             Some((band, whole, damage.iter().filter_map(|rect| rect.intersection(whole)).reduce(Rect::union)?))
         };
@@ -188,10 +189,9 @@ impl Canvas {
                 }
             },
         );
-        let changed = changed.into_inner().unwrap_or_default().into_iter().reduce(Rect::union);
-        if changed.is_some_and(|changed| !is_caret(scene.output().to_logical(changed))) {
-            self.changes += 1;
-        }
+        self.slight = changed.into_inner().unwrap_or_default().into_iter().chain(self.slight).reduce(Rect::union);
+        self.changes +=
+            u64::from(self.slight.take_if(|&mut changed| !is_caret(scene.output().to_logical(changed))).is_some());
         self.changes
     }
 }
