@@ -24,7 +24,9 @@ def dump(node: Any, shown: Any, depth: int, lines: list[str]) -> None:
     try:
         entry["box"] = list(node.queryComponent().getExtents(pyatspi.WINDOW_COORDS))
         if role in TEXT_ROLES:
-            entry["value"] = node.queryText().getText(0, -1)
+            text = node.queryText()
+            # GTK 4 does not take -1 for the end.
+            entry["value"] = text.getText(0, -1) or text.getText(0, text.characterCount)
     except NotImplementedError:
         pass
     lines.append(" " * depth + json.dumps(entry))

@@ -41,7 +41,8 @@ fn a_trace_survives_a_crash_and_chromium_shows_it_with_markup_as_text() {
         &format!("file://{copy}"),
     ]);
     browser.ok(&["wait", "--text", "8 steps, 1 failed; the session was still running, or crashed", "--timeout", "60"]);
-    browser.ok(&["wait", "--text", &format!("opened w1 \"{MARKUP}\"")]);
+    // The page has scrolled to the failure, and how far depends on how many rows the log took.
+    assert!(browser.ok(&["ui", "--all", "--search", "opened w1"]).contains(MARKUP));
     assert!(browser.ok(&["windows"]).contains("default: agentcomp trace"));
     // It opens at the failure, with its tree. Each row shows its own picture: the click turned the swatch green.
     browser.ok(&["wait", "--text", "(15 characters)"]);
