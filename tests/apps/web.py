@@ -55,6 +55,7 @@ if sys.argv[1] == "chromium":
         "--no-first-run",
         "--password-store=basic",
     ]
+    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
     command = ["chromium", *flags, f"--user-data-dir={profile}", url]
 else:
     lines = (f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in FIREFOX_PREFERENCES.items())

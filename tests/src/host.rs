@@ -112,8 +112,10 @@ impl<'a> Host<'a> {
     /// Starts one of the scripts in `tests/apps` as the human would, and waits for its window.
     pub fn open(&self, script: &str, environment: &[(&str, &str)]) -> (Started, Events) {
         let (events, count) = (Events::new(self), self.windows().len());
-        let mut command = self.program("/usr/bin/python3");
+        let mut command = self.program("bwrap");
+        command.args("--dev-bind / / --unshare-net --unshare-pid --die-with-parent /usr/bin/python3".split(' '));
         command.args(self.at(&format!("apps/{script}")).split(' ')).envs(environment.iter().copied());
+        command.envs([("ACCESSIBILITY_ENABLED", "1"), ("GNOME_ACCESSIBILITY", "1"), ("MOZ_ENABLE_WAYLAND", "1")]);
         command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", self.at("run/bus")));
         command.envs([("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"), ("GSK_RENDERER", "cairo"), ("GTK_USE_PORTAL", "0")]);
         let app = Started::new(command.env("PROBE_LOG", &events.path));

@@ -48,13 +48,17 @@ pub fn likeness(stage: &Stage, surface: usize, top: &Control) -> u32 {
         + u32::from(top.states.has(State::Active) == window.focused)
 }
 
-pub fn of_window(stage: &Stage, surface: usize, extents: Rect) -> Place {
+pub fn of_window(stage: &Stage, surface: usize, &Control { extents, toolkit, .. }: &Control) -> Place {
     let window = &stage.surfaces[surface];
     // While a window is being resized, its two sizes differ. The human's desktop does not tell us of shadows.
-    let shadow = |whole: i32, inner: i32| if stage.is_foreign { inner.saturating_sub(whole).min(0) / 2 } else { 0 };
-    let corner = window
-        .geometry
-        .moved(shadow(extents.width, window.geometry.width), shadow(extents.height, window.geometry.height));
+    let shadow = |whole: i32, inner: i32, part: f64| {
+        (f64::from(inner.saturating_sub(whole).min(0)) * if stage.is_foreign { part } else { 0.0 }).round() as i32
+    };
+    let (across, down) = (
+        shadow(extents.width, window.geometry.width, 0.5),
+        shadow(extents.height, window.geometry.height, toolkit.shadow_above()),
+    );
+    let corner = window.geometry.moved(across, down);
     tied(stage, surface, extents, fit(window, extents).unwrap_or((corner, 1.0)))
 }
 
@@ -72,7 +76,10 @@ fn looks_like_popup(parent: &Control, child: &Control) -> bool {
     let is_larger = child.extents.height > parent.extents.height;
     claims_to_show(child)
         && match (child.toolkit, parent.role, child.role) {
-            (_, Role::ComboBox, Role::List | Role::Menu) => true,
+            // Firefox shows the chosen item of a list that is closed.
+            (toolkit, Role::ComboBox, Role::List | Role::Menu) => {
+                toolkit != Toolkit::Gecko || parent.states.has(State::Expanded)
+            }
             (Toolkit::Qt, _, Role::PopupMenu) | (Toolkit::Atk, Role::Menu, _) | (Toolkit::Gtk4, _, Role::Menu) => true,
             (Toolkit::Gtk4, _, Role::Filler) => {
                 is_larger && !roles::is_viewport(parent.role) && parent.extents.height > 0
@@ -109,11 +116,13 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
         .filter(|&other| stage.surfaces[other].kind.is_popup() && stage.surfaces[other].window == window);
 
     if child.role == Role::DocumentWeb && child.toolkit == Toolkit::Chromium {
-        // Chromium measures its own controls in logical pixels, and pages in real ones.
+        // Chromium measures its own controls in logical pixels, and pages in those that it draws. Where the compositor
+        // has no fractional scales, that is the next whole one.
         let scale = stage.surfaces[usual.surface].scale;
-        let is_real =
-            parent.bounds().is_some_and(|outer| f64::from(bounds.width) > f64::from(outer.width) * (1.0 + scale) / 2.0);
-        return if is_real { Place { factor: usual.factor / scale, ..usual } } else { usual };
+        let ratio = parent.bounds().map_or(1.0, |outer| f64::from(bounds.width) / f64::from(outer.width.max(1)));
+        let density =
+            [1.0, scale, scale.ceil()].into_iter().min_by(|a, b| (a - ratio).abs().total_cmp(&(b - ratio).abs()));
+        return Place { factor: usual.factor / density.unwrap_or(1.0), ..usual };
     }
     // Until its first click, LibreOffice leaves the menu bar above its content out of every position.
     let area = stage.surfaces[usual.surface].geometry.scaled(stage.scale);

@@ -52,6 +52,11 @@ impl Toolkit {
         self != Self::Qt
     }
 
+    /// How much of the height that a window's shadow adds is above it.
+    pub fn shadow_above(self) -> f64 {
+        if self == Self::Chromium { 10.0 / 42.0 } else { 23.0 / 52.0 }
+    }
+
     /// A browser's tree follows its picture by up to half a second, since pages live in other
     /// processes. Only it knows what is on top in a page, and only it can scroll to a control.
     pub fn is_browser(self) -> bool {

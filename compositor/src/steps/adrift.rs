@@ -6,6 +6,7 @@ use atspi::State;
 use super::{Progress, Step, aim::Found};
 use crate::{
     access::{Call, Scope, Sight, Snapshot, States, roles},
+    process::Process,
     scene::Recipient,
 };
 
@@ -56,6 +57,16 @@ impl Step {
         Ok(())
     }
 
+    /// What the app says next has to follow from this key, or Return would land on the wrong item.
+    async fn step_by(&self, key: &str, app: &Recipient) -> Result<()> {
+        let (rests, since) = (app.process.and_then(Process::rests), self.changes());
+        self.tap_chord(key)?;
+        if let Some(rests) = rests {
+            self.has_woken(app, rests).await?;
+        }
+        self.catch_up(app, since).await
+    }
+
     /// Moves the highlight of a popup until the app says that this control has it, and presses Return.
     pub(super) async fn choose_by_keys(&self, found: &Found) -> Result<Recipient> {
         let (app, control) = (self.keyboard_app()?, found.control());
@@ -72,17 +83,15 @@ impl Step {
                 && is_highlighted(other.states)
         };
         for _ in control.parent.iter().flat_map(|&menu| found.snapshot.descendants(menu).skip(1)).filter(is_deeper) {
-            self.tap_chord("Left")?;
-            self.digested(&app).await?;
+            self.step_by("Left", &app).await?;
         }
         let stops = found.snapshot.all().filter(|&index| found.snapshot[index].place.is_adrift).count();
-        for _ in 0..=stops.min(MAX_STOPS) {
+        for _ in 0..=(2 * stops).min(MAX_STOPS) {
             if self.ask(control, [Call::States]).await?[0].states().is_some_and(is_highlighted) {
                 return self.tap_chord("Return").map(|()| app);
             }
             self.set_progress(Progress::Begun);
-            self.tap_chord(key)?;
-            self.digested(&app).await?;
+            self.step_by(key, &app).await?;
         }
         bail!(Covered, "{} is in a popup where {key} does not reach it; use `screenshot` and X,Y", self.name_of(found))
     }

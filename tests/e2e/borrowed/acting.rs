@@ -2,7 +2,11 @@
 
 use std::process::Stdio;
 
-use agentcomp_tests::{CONFIG, Desk, Outcome, Toolkit, fetched, host::AMBER, poll};
+use agentcomp_tests::{
+    CONFIG, Desk, Outcome, Toolkit, fetched,
+    host::{AMBER, Host},
+    poll,
+};
 use serde_json::json;
 
 use super::{host, pressed, typed};
@@ -47,6 +51,31 @@ fn a_form_is_filled_in_by_name_on_either_screen() {
         desk.ok(&["click", "Report"]);
         assert_eq!(last("report"), json!({"Name": "Zoë 2026", "Secret": "", "Notes": "שלום, 世界"}), "{toolkit:?}");
         assert_eq!(desk.json(&["close", "Probe"])["closed"][0]["title"], "Probe");
+    }
+}
+
+#[test]
+fn a_page_is_filled_in_at_a_fractional_scale_tiled_and_floating() {
+    let desk = Desk::default();
+    let host = Host::lent(&desk, "output HEADLESS-1 mode 2100x1500 scale 1.5", (1400, 1000));
+    desk.set_variable("AGENTCOMP_DRIVE", desk.ok(&["drive", "begin", "Filling in"]).trim());
+    for toolkit in [Toolkit::Chromium, Toolkit::Firefox] {
+        let (app, events) = host.open(toolkit.script(), &[]);
+        desk.ok(&["wait", "Row 0", "--timeout", "120"]);
+        for (round, placing) in
+            ["floating disable", "floating enable, resize set 1200 850, move position 90 100"].into_iter().enumerate()
+        {
+            host.swaymsg(&[placing]);
+            desk.ok(&["wait", "--idle"]);
+            desk.ok(&["fill", "Name", placing]);
+            desk.ok(&["click", "Agree"]);
+            assert_eq!(events.until("check").pop().unwrap().1, round == 0, "{toolkit:?}");
+            desk.ok(&["select", "Colour", ["Blue", "Green"][round]]);
+            desk.ok(&["click", "Report"]);
+            assert_eq!(events.until("report").pop().unwrap().1["Name"], placing);
+        }
+        drop(app);
+        poll("end of the browser", || host.windows().is_empty().then_some(()));
     }
 }
 

@@ -103,7 +103,7 @@ impl Walk<'_> {
             self.progress.len() - 1
         });
         let control = &mut self.snapshot.controls[root];
-        control.place = place::of_window(&self.snapshot.stage, surface, control.extents);
+        control.place = place::of_window(&self.snapshot.stage, surface, control);
         (control.sight, control.read) = (Sight::Shown, true);
         if !window.title.is_empty() {
             control.name = window.title;
