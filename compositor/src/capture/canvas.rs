@@ -54,7 +54,7 @@ impl Frame {
 
     /// The bands that differ from an older frame's, stacked, with each one's top and height.
     pub fn since(&self, old: Option<&Self>) -> (Self, Vec<(u32, u32)>) {
-        let old = old.filter(|old| old.width == self.width && old.bands.len() == self.bands.len());
+        let old = old.filter(|old| old.bounds() == self.bounds());
         let changed = || {
             (0..self.bands.len())
                 .filter(|&index| old.is_none_or(|old| !Arc::ptr_eq(&old.bands[index], &self.bands[index])))
@@ -66,7 +66,7 @@ impl Frame {
 
     /// The box of what differs from an older frame, unless it takes more than `most` runs of one colour.
     pub fn patch(&self, old: &Self, most: usize) -> Option<Patch> {
-        if old.width != self.width || old.bands.len() != self.bands.len() {
+        if old.bounds() != self.bounds() {
             return None;
         }
         let bands = old.bands.iter().zip(&self.bands).enumerate().filter(|(_, (old, new))| !Arc::ptr_eq(old, new));
@@ -91,13 +91,13 @@ impl Frame {
     }
 
     pub fn is_same_in(&self, other: &Self, area: Rect) -> bool {
-        let bounds = Rect::new(0, 0, self.width as i32, self.height() as i32);
         let rows = |area: Rect| (area.y..area.bottom()).all(|y| self.row(y, area) == other.row(y, area));
-        (self.width, self.height()) == (other.width, other.height()) && area.intersection(bounds).is_none_or(rows)
+        self.bounds() == other.bounds() && area.intersection(self.bounds()).is_none_or(rows)
     }
 
-    fn height(&self) -> usize {
-        self.bands.iter().map(|band| band.pixels.len() / self.width).sum()
+    fn bounds(&self) -> Rect {
+        let height: usize = self.bands.iter().map(|band| band.pixels.len() / self.width).sum();
+        Rect::new(0, 0, self.width as i32, height as i32)
     }
 
     /// The part of a row that is in the columns of `area`.
@@ -265,6 +265,9 @@ mod tests {
         let patch =
             Patch { area: Rect::new(2, BAND_ROWS as i32 - 1, 3, 2), runs: vec![(5, 1), (0, 2), (0, 1), (7, 2)] };
         assert_eq!((new.patch(&old, 4), new.patch(&old, 3), new.patch(&new, 4)), (Some(patch), None, None));
+        // A page clears its canvas for a new size, even one with as many bands.
+        Arc::make_mut(&mut new.bands[2]).pixels.truncate(8);
+        assert_eq!(new.patch(&old, 4), None);
     }
 
     #[test]
