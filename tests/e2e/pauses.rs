@@ -106,8 +106,7 @@ fn the_way_to_resume_outlasts_the_window_and_the_session() {
 fn pause_parks_typing_between_characters() {
     let desk = Desk::default();
     let host = Host::new(&desk, 1);
-    let events = agentcomp_tests::Events::new(&desk);
-    desk.script("typist.py", &["--attach", "--env", &format!("PROBE_LOG={}", events.path)]);
+    let events = desk.logged_script("typist.py", &[], &["--attach"]);
     desk.ok(&["jump"]);
     let text: String = (0..150).map(|n| format!("{n:03}é ")).collect();
     let interrupted = || {

@@ -100,7 +100,7 @@ pub fn abandon(client: &mut Client, mut error: Error) -> Error {
 
 /// Starts the desktop's session, if that is the one that is named and the human allows it.
 pub fn reach_desktop(name: &str) -> Result<()> {
-    if name == runtime::DESKTOP && Client::connect(name).is_err() {
+    if name == runtime::DESKTOP {
         create_if_missing(name, &Settings::default())?;
     }
     Ok(())

@@ -14,7 +14,7 @@ use zbus::{
     message::Type,
 };
 
-use super::link::{Address, Link, answers};
+use super::link::{Address, Link};
 
 /// The session bus may have to start the other one first.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -31,14 +31,9 @@ pub fn host_bus() -> io::Result<SocketAddr> {
 fn ask_session_bus() -> io::Result<String> {
     let session = socket_of(&zbus::Address::session().map_err(io::Error::other)?)?;
     let (mut link, deadline) = (Link::to_bus(UnixStream::connect_addr(&session)?)?, Instant::now() + PATIENCE);
-    let serial = link.call(Address("org.a11y.Bus", "/org/a11y/bus"), "org.a11y.Bus", "GetAddress", &())?;
-    loop {
-        let reply = link.next(Some(deadline))?;
-        if answers(&reply) == Some(serial) {
-            let address = reply.body().deserialize().ok().filter(|_| reply.message_type() == Type::MethodReturn);
-            return address.ok_or_else(|| io::Error::other("at-spi2-core may be missing"));
-        }
-    }
+    let reply = link.ask(Address("org.a11y.Bus", "/org/a11y/bus"), "GetAddress", &(), deadline)?;
+    let address = reply.body().deserialize().ok().filter(|_| reply.message_type() == Type::MethodReturn);
+    address.ok_or_else(|| io::Error::other("at-spi2-core may be missing"))
 }
 
 fn socket_of(address: &zbus::Address) -> io::Result<SocketAddr> {

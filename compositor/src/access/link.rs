@@ -60,6 +60,23 @@ impl Link {
         Ok(call.primary_header().serial_num().get())
     }
 
+    /// Calls the interface that is named after the connection, and waits for its reply. Whatever else arrives meanwhile is dropped.
+    pub fn ask(
+        &mut self,
+        to: Address,
+        member: &str,
+        body: &(impl Serialize + DynamicType),
+        deadline: Instant,
+    ) -> io::Result<Message> {
+        let serial = self.call(to, to.0, member, body)?;
+        loop {
+            let reply = self.next(Some(deadline))?;
+            if answers(&reply) == Some(serial) {
+                return Ok(reply);
+            }
+        }
+    }
+
     pub fn send(&mut self, message: &Message) {
         self.outgoing.extend_from_slice(message.data().bytes());
     }

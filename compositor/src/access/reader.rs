@@ -4,7 +4,7 @@ use std::{collections::HashMap, io, os::unix::net::UnixStream, sync::Arc, time::
 
 use super::{
     calls::{Answer, Call, Coordinates, ROOT},
-    link::{DAEMON, Link, answers},
+    link::{DAEMON, Link},
     pipeline::Pipeline,
     service::REGISTRY,
     snapshot::{Object, Snapshot, Stage},
@@ -76,12 +76,7 @@ impl Reader {
     }
 
     fn process_of(&mut self, bus: &str, deadline: Instant) -> io::Result<Option<i32>> {
-        let serial = self.link.call(DAEMON, DAEMON.0, "GetConnectionUnixProcessID", &bus)?;
-        loop {
-            let reply = self.link.next(Some(deadline))?;
-            if answers(&reply) == Some(serial) {
-                return Ok(Answer(Some(reply)).unsigned().and_then(|pid| pid.try_into().ok()));
-            }
-        }
+        let reply = self.link.ask(DAEMON, "GetConnectionUnixProcessID", &bus, deadline)?;
+        Ok(Answer(Some(reply)).unsigned().and_then(|pid| pid.try_into().ok()))
     }
 }

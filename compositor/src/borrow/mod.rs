@@ -50,8 +50,6 @@ pub struct Borrowed {
     is_engaged: bool,
     /// In a pause, when we last saw to it that the pause has its strip.
     kept: Option<Instant>,
-    /// The look and the survey that were asked for when the last pause ended.
-    returned: (u64, u64),
     /// Since when the strip has not been on every screen.
     unshown_since: Option<Instant>,
     /// Until when, and until which sync, input that arrives anywhere may still be the agent's.
@@ -127,7 +125,7 @@ impl Context {
             phase: Phase::Free,
             is_engaged: false,
             kept: None,
-            returned: (0, 0),
+
             unshown_since: None,
             echo: None,
             trouble: None,

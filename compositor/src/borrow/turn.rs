@@ -36,8 +36,13 @@ pub enum Phase {
     /// A pause began: when the agent will have left, and whether the pointer was on the strip.
     Leaving(Instant, bool),
     Away(Left),
-    /// The pause has ended. If the windows are not as they were left by this time, the human has used them.
-    Returning(Left, Instant),
+    /// The pause has ended. If this look and this survey do not find the windows as they were left by the `end`, the human has used them.
+    Returning {
+        left: Left,
+        look: u64,
+        survey: u64,
+        end: Instant,
+    },
 }
 
 impl Phase {
@@ -57,7 +62,7 @@ impl Context {
             }
             borrowed.link.flush().unwrap_or_else(|error| self.lose_desktop(borrowed, error));
             let change = match borrowed.phase {
-                Phase::Leaving(at, _) | Phase::Returning(_, at) => Some(at),
+                Phase::Leaving(at, _) | Phase::Returning { end: at, .. } => Some(at),
                 _ => borrowed.echo.map(|echo| echo.0).filter(|&at| Instant::now() < at),
             };
             (borrowed.is_engaged || borrowed.echo.is_some())
@@ -211,21 +216,19 @@ impl Context {
                     .filter(|_| !left.was_on_strip)
                     .inspect(|&position| desktop.move_pointer(position));
                 desktop.repeat_keymap()?;
-                borrowed.returned = (borrowed.eyes.look(), borrowed.clerk.order(Order::Survey));
-                Phase::Returning(left, now + RETURNING)
+                let (look, survey) = (borrowed.eyes.look(), borrowed.clerk.order(Order::Survey));
+                Phase::Returning { left, look, survey, end: now + RETURNING }
             }
-            Phase::Returning(left, _) if is_paused => {
+            Phase::Returning { left, .. } if is_paused => {
                 borrowed.eyes.shut();
                 Phase::Away(left)
             }
-            Phase::Returning(left, _)
-                if borrowed.eyes.has_seen(borrowed.returned.0)
-                    && borrowed.clerk.has_done(borrowed.returned.1)
-                    && left.is_like(&desktop) =>
+            Phase::Returning { left, look, survey, .. }
+                if borrowed.eyes.has_seen(look) && borrowed.clerk.has_done(survey) && left.is_like(&desktop) =>
             {
                 Phase::Driving
             }
-            Phase::Returning(_, end) if now >= end => {
+            Phase::Returning { end, .. } if now >= end => {
                 self.handoff.borrow_mut().human.has_acted();
                 Phase::Driving
             }

@@ -1,6 +1,6 @@
 //! Popups on the human's desktop, whose places nobody tells us.
 
-use agentcomp_protocol::{Result, bail};
+use agentcomp_protocol::{Error, ErrorKind, Result, bail};
 use atspi::State;
 
 use super::{Progress, Step, aim::Found};
@@ -10,8 +10,6 @@ use crate::{
     scene::Recipient,
 };
 
-pub const ADRIFT: &str = "the desktop does not say where that is; use a plain `click`, keys, or `screenshot` and X,Y";
-
 /// The most keys that are pressed on the way to one control.
 const MAX_STOPS: usize = 100;
 
@@ -20,6 +18,13 @@ fn is_highlighted(states: States) -> bool {
 }
 
 impl Step {
+    /// For what would need the pointer on a control in such a popup.
+    pub(super) fn out_of_reach(&self, found: &Found) -> Error {
+        let next = "use a plain `click`, keys, or `screenshot` and X,Y";
+        ErrorKind::Covered
+            .error(format!("{} is in a popup, and the desktop does not say where that is; {next}", self.name_of(found)))
+    }
+
     /// What the desktop's apps publish, if anything. `None` in any other session.
     async fn desktop_snapshot(&self) -> Option<Snapshot> {
         self.is_desktop().then_some(())?;

@@ -155,7 +155,7 @@ impl Step {
         self.check_access(&found, intent)?;
         if found.control().place.is_adrift {
             if intent != Intent::Click {
-                bail!(Covered, "{} is in a popup, and {}", self.name_of(&found), super::adrift::ADRIFT);
+                return Err(self.out_of_reach(&found));
             }
             return Ok(Aimed {
                 points: vec![self.desktop().devices.position().unwrap_or_default()],

@@ -100,7 +100,7 @@ impl Step {
                 || click.stroke != Default::default()
                 || click.modifiers.is_some()
             {
-                bail!(Covered, "{} is in a popup, and {}", self.name_of(found), super::adrift::ADRIFT);
+                return Err(self.out_of_reach(found));
             }
             let (before, app) = (self.before(), self.choose_by_keys(found).await?);
             return Ok(Reply {
