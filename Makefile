@@ -18,7 +18,7 @@ build:
 
 # Under sudo or fakeroot, it takes what has been built.
 install: $(if $(SUDO_USER)$(FAKEROOTKEY),,build)
-	install -Dm755 -s target/release/agentcomp '$(DESTDIR)$(PREFIX)/bin/agentcomp'
+	install -Dm755 -s -t '$(DESTDIR)$(PREFIX)/bin' target/release/agentcomp target/release/agentcomp-core
 	target/release/agentcomp extras '$(DESTDIR)$(PREFIX)/share'
 	mkdir -p '$(DESTDIR)$(PREFIX)/share/systemd/user'
 	sed 's|@PREFIX@|$(PREFIX)|' cli/packaging/agentcomp.service >'$(DESTDIR)$(PREFIX)/share/systemd/user/agentcomp.service'

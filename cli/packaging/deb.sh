@@ -11,7 +11,7 @@ gzip -9n "$root"/usr/share/man/man1/*
 
 # dpkg-shlibdeps only runs in a folder that looks like a source package's.
 touch target/deb/debian/control
-libraries=$(cd target/deb && dpkg-shlibdeps -O "$root/usr/bin/agentcomp" | sed 's/^shlibs:Depends=//')
+libraries=$(cd target/deb && dpkg-shlibdeps -O "$root"/usr/bin/* | sed 's/^shlibs:Depends=//')
 mkdir "$root/DEBIAN"
 cat >"$root/DEBIAN/control" <<END
 Package: agentcomp

@@ -1,6 +1,7 @@
 //! A policy, as data, becomes a running bubblewrap with a small init inside.
 //! This crate knows nothing of Wayland.
 
+mod binary;
 pub mod cgroup;
 mod channel;
 mod diagnosis;
@@ -16,10 +17,10 @@ mod start;
 
 use std::{fmt::Display, io};
 
+pub use binary::{Binary, OWN_FOLDER};
 pub use channel::{Program, Report, Start};
 pub use gate::{HostRule, Notify};
 pub use lease::Lease;
-pub use plan::INIT;
 pub use policy::{HOME, Limits, Network, Policy, RUNTIME, SYSTEM_PATH};
 pub use start::{Sandbox, Setup};
 

@@ -7,12 +7,10 @@ use std::{
 };
 
 use crate::{
-    Network, Result, Setup,
+    Binary, Network, Result, Setup, cannot,
     policy::{HOME, Policy, RUNTIME, SYSTEM, UID},
     shares,
 };
-
-pub const INIT: &str = "/run/agentcomp/agentcomp";
 
 const GIB: u64 = 1 << 30;
 
@@ -72,7 +70,7 @@ pub enum Operation {
     Devices,
 }
 
-pub fn plan(policy: &Policy, setup: &Setup, program: &Path) -> Result<Vec<Operation>> {
+pub fn plan(policy: &Policy, setup: &Setup) -> Result<Vec<Operation>> {
     use Operation::*;
     let bind = |source: &Path, target: &Path, writable| Bind { source: source.into(), target: target.into(), writable };
     let mut plan = vec![Memory("/".into(), 2 * GIB), Memory("/etc".into(), GIB), Processes, Devices];
@@ -86,7 +84,9 @@ pub fn plan(policy: &Policy, setup: &Setup, program: &Path) -> Result<Vec<Operat
             .chain(setup.files.iter().cloned())
             .map(|(path, text)| File(path, text)),
     );
-    plan.push(bind(program, INIT.as_ref(), false));
+    for binary in Binary::BOTH {
+        plan.push(bind(&binary.path().map_err(cannot("find our own executable"))?, &binary.path_inside(), false));
+    }
     plan.push(bind(&setup.home, HOME.as_ref(), true));
     for (socket, inside) in &setup.sockets {
         // Clients insist that a socket's folders are private.
@@ -163,7 +163,7 @@ mod tests {
             read_only: ["/srv/a/b".into()].into(),
             ..Policy::default()
         };
-        let shares: Vec<_> = plan(&policy, &Setup::default(), "/init".as_ref())
+        let shares: Vec<_> = plan(&policy, &Setup::default())
             .unwrap()
             .into_iter()
             .filter_map(|operation| match operation {

@@ -23,7 +23,7 @@ use rustix::{
 };
 
 use crate::{
-    Error, Network, Notify, Policy, Report, Result, Start, cannot,
+    Binary, Error, Network, Notify, Policy, Report, Result, Start, cannot,
     cgroup::Groups,
     channel::{self, Order},
     gate::{self, Rules},
@@ -66,10 +66,10 @@ impl Sandbox {
         bwrap.words(if policy.network == Network::Host { &[] } else { &["--unshare-net"] });
         let filter = seccomp::filter().map_err(io::Error::other).and_then(|filter| memfd(&filter));
         bwrap.fd("--seccomp", filter.map_err(cannot("build the system call filter"))?.into());
-        for operation in plan::plan(policy, setup, &own_program()?)? {
+        for operation in plan::plan(policy, setup)? {
             bwrap.operation(operation)?;
         }
-        bwrap.words(&["--chdir", "/", plan::INIT, init::COMMAND]);
+        bwrap.words(&["--chdir", "/"]).path(&Binary::Front.path_inside()).words(&[init::COMMAND]);
         bwrap.words(if policy.network == Network::Host { &[init::SHARED_NETWORK] } else { &[] });
         let groups = Groups::create(&policy.limits)?;
         let doors = groups.doors().map_err(cannot("open the control group"))?;
@@ -95,7 +95,7 @@ impl Sandbox {
 
     /// An init that confines nothing, and still ends every process that it started.
     pub fn unconfined() -> Result<Self> {
-        let mut command = Command::new(own_program()?);
+        let mut command = Command::new(Binary::Front.path().map_err(cannot("find our own executable"))?);
         command.arg(init::COMMAND);
         Self::spawn(command, Groups::default())
     }
@@ -213,10 +213,6 @@ impl Drop for Sandbox {
     fn drop(&mut self) {
         self.end();
     }
-}
-
-fn own_program() -> Result<PathBuf> {
-    env::current_exe().map_err(cannot("find our own executable"))
 }
 
 fn readable(fd: BorrowedFd, limit: Duration) -> bool {

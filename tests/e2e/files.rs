@@ -37,8 +37,8 @@ fn a_share_that_would_give_away_too_much_is_refused() {
         }
     }
     let copy = desk.path("work/bin/agentcomp");
-    fs::create_dir(desk.path("work/bin")).and_then(|()| fs::hard_link(desk.path("agentcomp"), &copy)).unwrap();
-    for folder in ["bin", "/bin"] {
+    agentcomp_tests::install(&desk.path("work/bin"));
+    for folder in ["bin", "bin/agentcomp", "bin/agentcomp-core", "/bin"] {
         assert!(
             Outcome::of(desk.program(&copy).args(["spawn", "--share", folder])).stderr.contains("refusing"),
             "{folder}"

@@ -209,3 +209,15 @@ fn sigterm_ends_a_session_in_good_order_while_its_gate_is_open() {
     session.wait_for_end();
     assert_eq!(files_below(desk.json(&["documents"])["documents"][0]["path"].as_str().unwrap().as_ref()), ["file"]);
 }
+
+#[test]
+fn steps_need_no_core_and_other_commands_say_that_it_is_missing() {
+    let desk = Desk::default();
+    desk.ok(&["spawn"]);
+    fs::rename(desk.path("agentcomp-core"), desk.path("aside")).unwrap();
+    let (step, batch) = (desk.run(&["windows"]), desk.feed(&["batch", "-"], "windows"));
+    let refusal = desk.fails(&["list"], 1, "failed");
+    fs::rename(desk.path("aside"), desk.path("agentcomp-core")).unwrap();
+    assert_eq!((step.status, batch.status), (0, 0));
+    assert!(refusal.contains("cannot run agentcomp-core"), "{refusal}");
+}

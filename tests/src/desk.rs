@@ -20,7 +20,7 @@ use rustix::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{DEADLINE, Picture, binary, repository};
+use crate::{DEADLINE, Picture, install, repository};
 
 const NOBODY: u32 = 65_534;
 
@@ -63,9 +63,7 @@ impl Desk {
         for app in fs::read_dir(repository().join("tests/apps")).unwrap().flatten().filter(|app| app.path().is_file()) {
             fs::copy(app.path(), desk.path("apps").join(app.file_name())).unwrap();
         }
-        fs::hard_link(binary(), desk.path("agentcomp"))
-            .or_else(|_| fs::copy(binary(), desk.path("agentcomp")).map(drop))
-            .unwrap();
+        install(&desk.path(""));
         desk
     }
 

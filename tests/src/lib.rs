@@ -51,6 +51,15 @@ pub fn binary() -> PathBuf {
     path
 }
 
+/// Puts both of our executables in a folder.
+pub fn install(folder: &std::path::Path) {
+    std::fs::create_dir_all(folder).unwrap();
+    for name in ["agentcomp", "agentcomp-core"] {
+        let (from, to) = (binary().with_file_name(name), folder.join(name));
+        std::fs::hard_link(&from, &to).or_else(|_| std::fs::copy(&from, &to).map(drop)).unwrap();
+    }
+}
+
 /// One that `make test` has installed beside the build.
 pub fn fetched(program: &str) -> String {
     let path = repository().join("target/programs/bin").join(program);

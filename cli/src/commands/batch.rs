@@ -2,7 +2,7 @@
 
 use std::{path::Path, process::ExitCode, time::Duration};
 
-use agentcomp_protocol::{Error, ErrorKind, Result, action::Action, bail, text::with_line_feeds};
+use agentcomp_protocol::{Client, Error, ErrorKind, Result, action::Action, bail, text::with_line_feeds};
 use clap::Parser;
 use serde_json::{Value, json};
 
@@ -27,7 +27,12 @@ enum Task {
 }
 
 impl Call {
-    pub fn batch(&self, file: &Path, max_size: Option<u32>) -> Result<ExitCode> {
+    pub fn batch(
+        &self,
+        file: &Path,
+        max_size: Option<u32>,
+        connect: impl FnOnce() -> Result<Client>,
+    ) -> Result<ExitCode> {
         // All of it is checked first, so that a slip near the end does not leave the job half done.
         let entries = parse(&files::read_text(file)?)?;
         if let Some((place, _)) = entries
@@ -36,7 +41,7 @@ impl Call {
         {
             bail!(Usage, "{place}: a picture with no file comes as base64, which needs --json; nothing was done");
         }
-        let (total, mut client, mut results) = (entries.len(), self.connect_to_act()?, vec![]);
+        let (total, mut client, mut results) = (entries.len(), connect()?, vec![]);
         for (done, (place, step)) in entries.into_iter().enumerate() {
             let result = match step {
                 Task::Computer(action) => {

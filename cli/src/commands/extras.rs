@@ -1,4 +1,4 @@
-//! `extras`: what a package has beside the binary.
+//! `extras`: what a package has beside the executables.
 
 use std::{fs, io, path::Path};
 

@@ -59,10 +59,20 @@ struct Call {
     output: Output,
 }
 
-pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
-    let session = arguments.session.filter(|name| !name.is_empty());
-    let named = session.is_some();
-    let call = Call { session: session.unwrap_or(DEFAULT_SESSION.into()), named, timeout: arguments.timeout, output };
+/// Does nothing, and reads nothing, unless it is a step or a batch, and its session runs.
+pub fn step_at_once(arguments: Arguments) -> Option<ExitCode> {
+    let call = Call::new(&arguments);
+    let joined = || join(&call.session).ok().map(|client| || Ok(client));
+    let result = match arguments.command {
+        Command::Step(line) => call.step(*line, joined()?),
+        Command::Batch { file, max_size } => call.batch(&file, max_size, joined()?),
+        _ => return None,
+    };
+    Some(result.unwrap_or_else(|error| call.output.fail(&error)))
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let call = Call::new(&arguments);
     match arguments.command {
         Command::Spawn(start) => call.start(start, false)?,
         Command::Ensure(start) => call.start(start, true)?,
@@ -85,8 +95,8 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Command::Quiet { off, toggle } => call.quiet((!toggle).then_some(!off))?,
         Command::Extras { folder } => call.extras(&folder)?,
         Command::Setup { desktop } => call.setup(desktop)?,
-        Command::Step(line) => return call.step(*line),
-        Command::Batch { file, max_size } => return call.batch(&file, max_size),
+        Command::Step(line) => return call.step(*line, || call.connect_to_act()),
+        Command::Batch { file, max_size } => return call.batch(&file, max_size, || call.connect_to_act()),
         Command::Mcp(flags) => call.mcp(&flags)?,
         Command::Serve(flags) => call.serve(&flags)?,
         Command::Skill { install } => call.skill(install)?,
@@ -100,17 +110,30 @@ pub fn xvfb_run(flags: XvfbFlags, output: Output) -> Result<ExitCode> {
     Call { session: String::new(), named: false, timeout: None, output }.xvfb_run(flags)
 }
 
+fn join(session: &str) -> Result<Client> {
+    let mut client = Client::connect(session)?;
+    client.on_parking = || crate::output::note("note: the human has paused agents, and this waits until they resume");
+    client.on_step = crate::waiting::announce;
+    client.drive = std::env::var("AGENTCOMP_DRIVE").ok();
+    Ok(client)
+}
+
 impl Call {
+    fn new(arguments: &Arguments) -> Self {
+        let session = arguments.session.as_deref().filter(|name| !name.is_empty());
+        Self {
+            session: session.unwrap_or(DEFAULT_SESSION).into(),
+            named: session.is_some(),
+            timeout: arguments.timeout,
+            output: Output { json: arguments.json },
+        }
+    }
+
     fn connect(&self) -> Result<Client> {
-        let mut client = Client::connect(&self.session).map_err(|error| match error.kind {
+        join(&self.session).map_err(|error| match error.kind {
             ErrorKind::NoSession => self.explain_absence(error),
             _ => error,
-        })?;
-        client.on_parking =
-            || crate::output::note("note: the human has paused agents, and this waits until they resume");
-        client.on_step = crate::waiting::announce;
-        client.drive = std::env::var("AGENTCOMP_DRIVE").ok();
-        Ok(client)
+        })
     }
 
     /// For steps. The desktop's session is started by the first.

@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeSet,
-    env,
     ffi::OsString,
     fs,
     path::{Path, PathBuf},
@@ -10,7 +9,7 @@ use std::{
 
 use agentcomp_compositor::sandbox_error;
 use agentcomp_protocol::{Error, Net, Result, Settings, bail, runtime};
-use agentcomp_sandbox::{HostRule, home, shares};
+use agentcomp_sandbox::{Binary, HostRule, home, shares};
 
 use super::{
     config::{self, Config},
@@ -107,7 +106,8 @@ fn checked_shares<'a>(
         home::state_folder().ok(),
         config::path(),
         // The next command would run an app's replacement unconfined.
-        env::current_exe().ok().filter(|_| writable),
+        Binary::Front.path().ok().filter(|_| writable),
+        Binary::Core.path().ok().filter(|_| writable),
     ];
     let own: Vec<_> = own.into_iter().flatten().collect();
     let routes = paths.map(|path| links::Route::to(path)).collect::<Result<Vec<_>>>()?;

@@ -116,7 +116,7 @@ fn read(Text { text, file, .. }: Text) -> Result<String> {
 }
 
 impl Call {
-    pub fn step(&self, line: Line) -> Result<ExitCode> {
+    pub fn step(&self, line: Line, connect: impl FnOnce() -> Result<Client>) -> Result<ExitCode> {
         let step = Prepared::new(line)?.with_timeout(self.timeout);
         if let Action::Click(Click { stroke, .. }) | Action::Key(Key { stroke, .. }) = &step.action
             && (stroke.down || stroke.up)
@@ -129,7 +129,7 @@ impl Call {
         if step.prints_picture() && (self.output.json || io::stdout().is_terminal()) {
             bail!(Usage, "a picture cannot go to a terminal or into --json; name a file, or redirect the output");
         }
-        let reply = match step.run(&mut self.connect_to_act()?) {
+        let reply = match step.run(&mut connect()?) {
             // An answer, and so no error.
             Err(refusal) if refusal.kind == ErrorKind::Denied => {
                 let document = serde_json::json!({ "granted": false, "reason": refusal.message });

@@ -133,8 +133,9 @@ impl Apps {
 
     /// Returns an fd that is readable when [`Apps::take_reports`] has work.
     pub fn wait_ready(&mut self) -> Result<OwnedFd> {
-        self.sandbox.wait_ready().map_err(sandbox_error)?;
+        // An init that confines nothing has no set-up that could fail, and orders wait for it.
         if let Some(policy) = self.surroundings.policy() {
+            self.sandbox.wait_ready().map_err(sandbox_error)?;
             self.log.note(match policy.network {
                 Network::None => "there is no network; --net internet or --net host gives one",
                 Network::Internet { .. } => "the network serves programs that honour a proxy; others, such as ssh or anything over UDP, need --net host",
@@ -331,7 +332,7 @@ impl Context {
         let own = if self.settings.no_sandbox {
             std::env::current_exe().map_err(Error::cannot("find our own executable"))?
         } else {
-            sandbox::INIT.into()
+            sandbox::Binary::Core.path_inside()
         };
         arguments.insert(0, own.into());
         self.start_display_server(arguments, fds)

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ffi::OsString, fs, path::Path};
 
 use agentcomp_protocol::{Error, Net, Result, Settings, runtime};
-use agentcomp_sandbox::{INIT, Limits, Network, Policy, RUNTIME, SYSTEM_PATH, Sandbox, Setup, home::Home};
+use agentcomp_sandbox::{Limits, Network, OWN_FOLDER, Policy, RUNTIME, SYSTEM_PATH, Sandbox, Setup, home::Home};
 
 use super::{
     BUS_SOCKET, WAYLAND_SOCKET, X11_SOCKET, sandbox_error,
@@ -62,8 +62,7 @@ impl Site<'_> {
         }
         if self.settings.run {
             variables.push(("AGENTCOMP_SESSION", self.session.into()));
-            let own_folder = Path::new(INIT).parent().filter(|_| home.is_some());
-            variables.extend(own_folder.map(|folder| ("PATH", format!("{}:{SYSTEM_PATH}", folder.display()).into())));
+            variables.extend(home.is_some().then(|| ("PATH", format!("{OWN_FOLDER}:{SYSTEM_PATH}").into())));
         }
         surroundings.add_variables(variables.into_iter().map(|(name, value)| (name.into(), value)).collect());
         Ok((sandbox, home, surroundings))

@@ -1,0 +1,5 @@
+//! What `agentcomp` hands over to.
+
+fn main() -> std::process::ExitCode {
+    agentcomp::core()
+}
