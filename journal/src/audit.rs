@@ -1,7 +1,10 @@
 //! Who did what, and when. It never has typed text.
 
 use std::{
-    sync::mpsc::{self, SyncSender},
+    sync::{
+        Arc,
+        mpsc::{self, Sender},
+    },
     thread::{self, JoinHandle},
 };
 
@@ -89,7 +92,9 @@ impl Journal {
 
 /// Records on a thread, so that nobody waits for the disk.
 pub struct Scribe {
-    entries: SyncSender<Entry>,
+    /// A bounded channel would take the memory for its whole backlog at once. So each entry has a count of `waiting`.
+    entries: Sender<(Entry, Arc<()>)>,
+    waiting: Arc<()>,
     thread: JoinHandle<()>,
     /// How many did not fit the backlog.
     lost: u64,
@@ -98,11 +103,12 @@ pub struct Scribe {
 impl Scribe {
     /// `complain` is told of the first error of each run of them.
     pub fn start(complain: impl Fn(&str) + Send + 'static) -> std::io::Result<Self> {
-        let (entries, queue) = mpsc::sync_channel(BACKLOG);
+        let (entries, queue) = mpsc::channel();
         let work = move || {
             let (mut journal, mut was_failing) = (None, false);
             while let Ok(first) = queue.recv() {
-                let batch: Vec<_> = [first].into_iter().chain(queue.try_iter().take(BACKLOG)).collect();
+                let batch: Vec<_> =
+                    [first].into_iter().chain(queue.try_iter().take(BACKLOG)).map(|(entry, _)| entry).collect();
                 let written =
                     journal.take().map_or_else(Journal::open, Ok).and_then(|open| journal.insert(open).record(&batch));
                 written
@@ -113,17 +119,21 @@ impl Scribe {
                 was_failing = written.is_err();
             }
         };
-        Ok(Self { entries, thread: thread::Builder::new().spawn(work)?, lost: 0 })
+        Ok(Self { entries, waiting: Arc::default(), thread: thread::Builder::new().spawn(work)?, lost: 0 })
     }
 
     pub fn add(&mut self, entry: Entry) {
         let gap = || {
             Entry::new(&entry.session, "agentcomp", "gap", &format!("{} entries came too fast to be kept", self.lost))
         };
-        if self.lost > 0 && self.entries.try_send(gap()).is_ok() {
+        if self.lost > 0 && self.send(gap()) {
             self.lost = 0;
         }
-        self.lost += u64::from(self.entries.try_send(entry).is_err());
+        self.lost += u64::from(!self.send(entry));
+    }
+
+    fn send(&self, entry: Entry) -> bool {
+        Arc::strong_count(&self.waiting) <= BACKLOG && self.entries.send((entry, self.waiting.clone())).is_ok()
     }
 
     /// Returns once all is written.
