@@ -1,8 +1,11 @@
 //! The picture of the output. It is composed only when someone looks, and only where it is damaged.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::{
+    fs::File,
+    sync::{Arc, Mutex, OnceLock},
+};
 
-use agentcomp_protocol::{Rect, WindowId, human::Patch};
+use agentcomp_protocol::{Rect, Result, WindowId, human::Patch, wire::bulk};
 
 use super::{
     cores,
@@ -44,12 +47,12 @@ impl PartialEq for Frame {
 
 impl Frame {
     pub fn png(&self) -> Vec<u8> {
-        super::png::encode(&self.bands, self.width)
+        super::png::encode(&self.bands, self.width).concat()
     }
 
-    /// Encodes the bands that have changed, for whoever shares them.
-    pub fn pack(&self) {
-        super::png::pack(&self.bands, self.width);
+    /// The same in a memfd.
+    pub fn png_file(&self) -> Result<File> {
+        bulk::write_parts(&super::png::encode(&self.bands, self.width)).map(File::from)
     }
 
     /// The bands that differ from an older frame's, stacked, with each one's top and height.
@@ -119,6 +122,8 @@ pub struct Canvas {
     elements: Vec<Element>,
     revision: u64,
     changes: u64,
+    /// Grows whenever any pixel may have changed.
+    version: u64,
     /// What has changed and looked like a caret. A bar that creeps on looks like that at each step, but not in all.
     slight: Option<Rect>,
 }
@@ -126,6 +131,10 @@ pub struct Canvas {
 impl Canvas {
     pub fn frame(&self) -> Frame {
         Frame { bands: self.bands(), width: self.bounds.width as usize }
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version
     }
 
     pub fn bands(&self) -> Vec<Arc<Band>> {
@@ -159,6 +168,7 @@ impl Canvas {
 
     pub fn clear(&mut self, bounds: Rect) {
         let blank = |area: Rect| Band::new(vec![0; (area.width * area.height) as usize]);
+        self.version += 1;
         (self.bounds, self.bands) = (bounds, band_areas(bounds).map(blank).collect());
     }
 
@@ -170,6 +180,7 @@ impl Canvas {
         for_png: bool,
         paint: impl Fn(Rect, &mut [u32]) + Sync,
     ) -> u64 {
+        self.version += 1;
         let bounds = self.bounds;
         let packing = for_png && bounds.width * bounds.height <= 3840 * 2160;
         let damaged = |(band, whole)| {

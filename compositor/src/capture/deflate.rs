@@ -106,7 +106,7 @@ impl Block {
     }
 
     /// The block, with codes of its own, and an empty one after it that pads it to a byte.
-    pub fn finish(&mut self, data: &[u8]) -> Vec<u8> {
+    pub fn finish(&mut self, data: &[u8]) -> [&[u8]; 2] {
         let counts = self.counts(data);
         let mut codes = Code::table(&counts[..DISTANCES], 15);
         codes.extend(Code::table(&counts[DISTANCES..], 15));
@@ -135,9 +135,9 @@ impl Block {
         }
         put_literals(&mut out, &data[at..]);
         out.put(codes[END_OF_BLOCK].then(Code::plain(0, 3)));
-        let packed = [out.finish(), &[0, 0, 0xff, 0xff]].concat();
+        let length = out.length();
         self.clear();
-        packed
+        [&self.scratch[..length], &[0, 0, 0xff, 0xff]]
     }
 }
 
@@ -234,7 +234,7 @@ struct Bits<'a> {
     pending: Code,
 }
 
-impl<'a> Bits<'a> {
+impl Bits<'_> {
     /// Takes up to 56 bits.
     #[inline]
     fn put(&mut self, code: Code) {
@@ -244,7 +244,7 @@ impl<'a> Bits<'a> {
         self.pending = Code::plain(all.bits >> (all.length & !7), all.length % 8);
     }
 
-    fn finish(self) -> &'a [u8] {
-        &self.bytes[..self.written + usize::from(self.pending.length > 0)]
+    fn length(self) -> usize {
+        self.written + usize::from(self.pending.length > 0)
     }
 }

@@ -4,7 +4,7 @@
 //! Matches are found between whole pixels, which suits flat colour and text and is many times
 //! faster than matching bytes. A band that turns out to be a photograph is filtered instead.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use super::{
     canvas::Band,
@@ -13,7 +13,7 @@ use super::{
     simd,
 };
 
-/// One band as deflate blocks that end on a byte, with the checksum and length of what they hold.
+/// One band as a chunk of deflate blocks that end on a byte, with the checksum and length of what they hold.
 #[derive(Clone)]
 pub struct Packed {
     bytes: Vec<u8>,
@@ -29,37 +29,33 @@ const SHORTEST_RUN: usize = 3;
 /// A run of this many is cheaper to copy from its left than, with a long distance each time, from above.
 const LONG_RUN: usize = 256;
 
-pub fn pack(bands: &[Arc<Band>], width: usize) {
+fn pack(bands: &[Arc<Band>], width: usize) {
     let missing: Vec<_> = bands.iter().filter(|band| band.packed.get().is_none()).collect();
     cores::share(missing, |packer: &mut Packer, band| packer.pack_once(band, width));
 }
 
-pub fn encode(bands: &[Arc<Band>], width: usize) -> Vec<u8> {
+/// The file, in parts that follow each other.
+pub fn encode(bands: &[Arc<Band>], width: usize) -> Vec<Cow<'_, [u8]>> {
     pack(bands, width);
-    let packed: Vec<_> = bands.iter().filter_map(|band| band.packed.get()).collect();
+    let packed = || bands.iter().filter_map(|band| band.packed.get());
     let height = bands.iter().map(|band| band.pixels.len() / width).sum::<usize>();
-    let adler = packed.iter().fold(1, |adler, band| append_adler(adler, band.adler, band.length)).to_be_bytes();
-    let mut data: Vec<&[u8]> = vec![&[0x78, 0x01]];
-    data.extend(packed.iter().map(|band| &band.bytes[..]));
-    // A last, empty block.
-    data.extend([&[0x03, 0x00], &adler[..]]);
-
-    let mut png = b"\x89PNG\r\n\x1a\n".to_vec();
+    let adler = packed().fold(1, |adler, band| append_adler(adler, band.adler, band.length)).to_be_bytes();
     // Eight bits for each of red, green and blue.
-    chunk(&mut png, b"IHDR", &[&(width as u32).to_be_bytes(), &(height as u32).to_be_bytes(), &[8, 2, 0, 0, 0]]);
-    chunk(&mut png, b"IDAT", &data);
-    chunk(&mut png, b"IEND", &[]);
-    png
+    let header = chunk(b"IHDR", &[&(width as u32).to_be_bytes(), &(height as u32).to_be_bytes(), &[8, 2, 0, 0, 0]]);
+    let head = [b"\x89PNG\r\n\x1a\n".to_vec(), header, chunk(b"IDAT", &[&[0x78, 0x01]])].concat();
+    // A last, empty block.
+    let tail = [chunk(b"IDAT", &[&[0x03, 0x00], &adler]), chunk(b"IEND", &[])].concat();
+    [head.into()].into_iter().chain(packed().map(|band| Cow::from(&band.bytes))).chain([tail.into()]).collect()
 }
 
-fn chunk(png: &mut Vec<u8>, name: &[u8; 4], parts: &[&[u8]]) {
+fn chunk(name: &[u8; 4], parts: &[&[u8]]) -> Vec<u8> {
     let length: usize = parts.iter().map(|part| part.len()).sum();
-    png.reserve(length + 24);
-    png.extend((length as u32).to_be_bytes());
-    let start = png.len();
-    png.extend(name);
-    parts.iter().for_each(|part| png.extend_from_slice(part));
-    png.extend(crc32fast::hash(&png[start..]).to_be_bytes());
+    let mut chunk = Vec::with_capacity(length + 12);
+    chunk.extend((length as u32).to_be_bytes());
+    chunk.extend(name);
+    parts.iter().for_each(|part| chunk.extend_from_slice(part));
+    chunk.extend(crc32fast::hash(&chunk[4..]).to_be_bytes());
+    chunk
 }
 
 /// The Adler-32 of two pieces of data, from that of each and the length of the second.
@@ -99,7 +95,11 @@ impl Packer {
             self.block.clear();
             self.filter(stride);
         }
-        Packed { bytes: self.block.finish(&self.rows), adler: simd_adler32::adler32(&&self.rows[..]), length }
+        Packed {
+            bytes: chunk(b"IDAT", &self.block.finish(&self.rows)),
+            adler: simd_adler32::adler32(&&self.rows[..]),
+            length,
+        }
     }
 
     /// A row is runs of one colour, with stretches of detail between them, such as a slice of a
@@ -209,7 +209,7 @@ mod tests {
 
     fn assert_round_trip(pixels: &[u32], width: usize) -> usize {
         let bands: Vec<_> = pixels.chunks(width * BAND_ROWS).map(|band| Band::new(band.to_vec())).collect();
-        let encoded = encode(&bands, width);
+        let encoded = encode(&bands, width).concat();
         let mut options = ::png::DecodeOptions::default();
         options.set_ignore_adler32(false);
         let mut reader = ::png::Decoder::new_with_options(std::io::Cursor::new(&encoded), options).read_info().unwrap();

@@ -129,7 +129,7 @@ impl Step {
                 .contains(query);
             let Desktop { canvas, scene, .. } = &mut *desktop;
             self.queue.seen.set(canvas.compose(scene, is_plain));
-            is_plain.then(|| desktop.expect_screenshot());
+            let made = is_plain.then(|| desktop.expect_screenshot()).flatten();
             let output = desktop.scene.output().pixels();
             let Some(source) = wanted.unwrap_or(output).intersection(output) else {
                 bail!(Usage, "that region is outside the output, which is {}x{}", output.width, output.height);
@@ -138,6 +138,7 @@ impl Step {
                 only.map_or_else(|| desktop.canvas.bands(), |window| crate::capture::bands_of(&desktop.scene, window));
             Shot {
                 bands,
+                made,
                 output,
                 source,
                 cursor: desktop.devices.position().or(Some((0, 0))).filter(|_| query.cursor),

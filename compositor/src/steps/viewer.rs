@@ -8,7 +8,6 @@ use agentcomp_protocol::{
     bail,
     human::{Human, Strip, View},
     text::{clipped, with_line_feeds},
-    wire::bulk,
 };
 
 use super::{FOREVER, Step, keyboard::Breaks};
@@ -138,7 +137,7 @@ impl Step {
             serde_json::to_string(&View { bands, patch, ..view.clone() }).map_err(Error::cannot("write JSON"))?;
         self.viewers.borrow_mut().insert(self.controller.clone(), (frame, view));
         let source = Rect::new(0, 0, size.width as i32, size.height as i32);
-        let encode = move || Ok(Picture::new(bulk::write(&changed.png())?.into(), Format::Png, size, source));
+        let encode = move || Ok(Picture::new(changed.png_file()?, Format::Png, size, source));
         Ok(Reply {
             text: Some(text),
             picture: if size.height > 0 { Some(self.beside(encode).await?) } else { None },

@@ -23,9 +23,16 @@ pub const MAX_TEXT: u64 = 16 << 20;
 pub const MAX_PICTURE: u64 = 256 << 20;
 
 pub fn write(data: &[u8]) -> Result<OwnedFd> {
+    write_parts(&[data])
+}
+
+pub fn write_parts(parts: &[impl AsRef<[u8]>]) -> Result<OwnedFd> {
     let fd = memfd_create(c"agentcomp", MemfdFlags::CLOEXEC).map_err(Error::cannot("make a memfd"))?;
-    let file = File::from(fd);
-    file.write_all_at(data, 0).map_err(Error::cannot("fill a memfd"))?;
+    let (file, mut at) = (File::from(fd), 0);
+    for part in parts.iter().map(AsRef::as_ref) {
+        file.write_all_at(part, at).map_err(Error::cannot("fill a memfd"))?;
+        at += part.len() as u64;
+    }
     Ok(file.into())
 }
 
