@@ -64,11 +64,14 @@ pub fn fallback_folder() -> PathBuf {
 pub fn folder() -> Result<PathBuf> {
     let uid = rustix::process::geteuid().as_raw();
     // In a container or after `su`, the variable often names a folder that is missing or another user's.
-    let path =
-        match xdg_folder("XDG_RUNTIME_DIR").filter(|folder| folder.metadata().is_ok_and(|found| found.uid() == uid)) {
-            Some(runtime) => runtime.join("agentcomp"),
-            None => fallback_folder(),
-        };
+    let is_ours = |folder: &PathBuf| folder.metadata().is_ok_and(|found| found.uid() == uid);
+    // A session then gives its programs one within the fallback, and they have to find it again.
+    let path = match xdg_folder("XDG_RUNTIME_DIR")
+        .filter(|folder| is_ours(folder) && !folder.starts_with(fallback_folder()))
+    {
+        Some(runtime) => runtime.join("agentcomp"),
+        None => fallback_folder(),
+    };
     let shown = path.display();
     match fs::DirBuilder::new().mode(0o700).create(&path) {
         Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {

@@ -89,7 +89,7 @@ fn it_works_as_pid_1_in_a_bare_container_with_no_bubblewrap() {
     command.args(["--ro-bind", &desk.at(""), &desk.at(""), "--unsetenv", "HOME", "--unsetenv", "XDG_RUNTIME_DIR"]);
     let long = format!("/tmp/{}", ["long"; 50].join("/"));
     let script = format!(
-        "bwrap --bind / / true && exit 99; PROBE_LOG=/dev/null python3 {} 3 & agentcomp wait Press; xdpyinfo | grep dimensions; exit 3",
+        "bwrap --bind / / true && exit 99; DISPLAY= PROBE_LOG=/dev/null python3 {} 3 & agentcomp wait Press; xdpyinfo | grep dimensions; exit 3",
         desk.at("apps/gtk.py")
     );
     // The bus needs a user with a name.

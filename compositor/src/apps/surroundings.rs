@@ -7,12 +7,15 @@ use std::{
     fs,
     os::{
         fd::{AsFd, AsRawFd, BorrowedFd},
-        unix::ffi::OsStrExt,
+        unix::{ffi::OsStrExt, fs::DirBuilderExt},
     },
     path::{Path, PathBuf},
 };
 
-use agentcomp_protocol::{Command, Error, Result, bail, runtime::xdg_folder};
+use agentcomp_protocol::{
+    Command, Error, Result, bail,
+    runtime::{self, xdg_folder},
+};
 use agentcomp_sandbox::{HOME, Policy, Program, RUNTIME, SYSTEM_PATH, Start};
 
 use super::{BUS_SOCKET, WAYLAND_SOCKET};
@@ -136,7 +139,14 @@ impl Surroundings {
         fs::write(&config, BUS_CONFIG).map_err(Error::cannot("write the bus's settings"))?;
         let kept = env::vars_os().filter(|(name, _)| !HOSTS_OWN.iter().any(|other| name == other));
         let display = ("WAYLAND_DISPLAY".into(), folder.join(WAYLAND_SOCKET).into());
-        Ok(Self::new(None, kept.chain([display]).collect(), folder, config, (platform, as_given)))
+        let mut environment: BTreeMap<_, _> = kept.chain([display]).collect();
+        // The user has none, and GTK 3 does not try Wayland without.
+        if folder.starts_with(runtime::fallback_folder()) && platform != Platform::X11 {
+            let own = folder.join("runtime");
+            fs::DirBuilder::new().mode(0o700).create(&own).map_err(Error::cannot("make a runtime folder"))?;
+            environment.insert("XDG_RUNTIME_DIR".into(), own.into());
+        }
+        Ok(Self::new(None, environment, folder, config, (platform, as_given)))
     }
 
     fn new(
