@@ -33,8 +33,12 @@ pub enum Phase {
     /// No drive is open.
     Free,
     Driving,
-    /// A pause began: when the agent will have left, and whether the pointer was on the strip.
-    Leaving(Instant, bool),
+    /// A pause began. The agent has left at the `end`, or as soon after as this look shows its last input.
+    Leaving {
+        end: Instant,
+        look: u64,
+        was_on_strip: bool,
+    },
     Away(Left),
     /// The pause has ended. If this look and this survey do not find the windows as they were left by the `end`, the human has used them.
     Returning {
@@ -62,9 +66,10 @@ impl Context {
             }
             borrowed.link.flush().unwrap_or_else(|error| self.lose_desktop(borrowed, error));
             let change = match borrowed.phase {
-                Phase::Leaving(at, _) | Phase::Returning { end: at, .. } => Some(at),
-                _ => borrowed.echo.map(|echo| echo.0).filter(|&at| Instant::now() < at),
+                Phase::Leaving { end, .. } | Phase::Returning { end, .. } => Some(end),
+                _ => borrowed.echo.map(|echo| echo.0),
             };
+            let change = change.filter(|&at| Instant::now() < at);
             (borrowed.is_engaged || borrowed.echo.is_some())
                 .then(|| change.into_iter().fold(Instant::now() + TICK, Instant::min))
         })?
@@ -201,10 +206,15 @@ impl Context {
             }
             Phase::Driving if is_paused && self.queue.gesture_end().is_none() => {
                 desktop.shelve_held();
-                borrowed.eyes.look();
-                Phase::Leaving(now + LEAVING, borrowed.overlay.has_pointer())
+                Phase::Leaving {
+                    end: now + LEAVING,
+                    look: borrowed.eyes.look(),
+                    was_on_strip: borrowed.overlay.has_pointer(),
+                }
             }
-            Phase::Leaving(end, was_on_strip) if now >= end => {
+            Phase::Leaving { end, look, was_on_strip }
+                if now >= end && (borrowed.eyes.has_seen(look) || now >= end + SHOWING) =>
+            {
                 borrowed.eyes.shut();
                 Phase::Away(Left::of(&desktop, was_on_strip))
             }

@@ -43,7 +43,8 @@ fn a_paused_batch_parks_and_ends_on_the_exact_pixel() {
     assert_eq!(host.grab_output("HEADLESS-2").extent_of(GREEN), Some([280, 16, 1240, 124]));
     host.swaymsg(&["mode default"]);
     host.resume();
-    assert_eq!(Outcome::from(running).status, 0);
+    let outcome = Outcome::from(running);
+    assert_eq!(outcome.status, 0, "{outcome:?}");
     (before as i64..40).for_each(|n| assert_eq!(pressed(&events), [50 + 20 * n, 200 + 10 * n]));
 
     // Typing goes on too, unless the human has used the apps.
