@@ -40,7 +40,7 @@ impl Desktop {
         display.set_default_max_buffer_size(OUTGOING_BYTES);
         let mut protocols = Protocols::new(&display, shells);
         let desktop = Self {
-            devices: Devices::new(&display, &mut protocols.seats)?,
+            devices: Devices::new(&display, &mut protocols.seats),
             scene: Scene::new(&display, size, scale),
             frames: FrameClock::new(),
             canvas: Canvas::default(),
@@ -55,6 +55,7 @@ impl Desktop {
     }
 
     pub fn connect(&mut self, stream: UnixStream) -> io::Result<Client> {
+        self.devices.keyboard().map_err(io::Error::other)?;
         let peer = Peer::new(&stream)?;
         self.display.insert_client(stream, Arc::new(peer))
     }

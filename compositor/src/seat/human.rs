@@ -83,7 +83,7 @@ impl Desktop {
             }
             Input::Wheel(frame) => self.send_axis(AxisFrame { time: now(), ..frame }),
             Input::Layout(layout) if visitor.layout.as_ref() != Some(&layout) => {
-                let keyboard = self.devices.keyboard.clone();
+                let Ok(keyboard) = self.devices.keyboard() else { return };
                 let _ = keyboard.set_keymap_from_string(self, layout.keymap.clone());
                 keyboard.change_repeat_info(layout.repeat.0, layout.repeat.1);
                 self.devices.visitor.layout = Some(layout);
@@ -96,15 +96,9 @@ impl Desktop {
                 visitor.keys.retain(|key| key.0 != code);
                 visitor.keys.extend(down.then_some((code, is_modifier)));
                 let state = if down { KeyState::Pressed } else { KeyState::Released };
+                let Ok(keyboard) = self.devices.keyboard() else { return };
                 // Smithay's own state is left alone: the host says what the modifiers are.
-                self.devices.keyboard.clone().input_forward(
-                    self,
-                    code.into(),
-                    state,
-                    SERIAL_COUNTER.next_serial(),
-                    now(),
-                    false,
-                );
+                keyboard.input_forward(self, code.into(), state, SERIAL_COUNTER.next_serial(), now(), false);
             }
             _ => {}
         }
@@ -112,7 +106,7 @@ impl Desktop {
 
     fn send_modifiers(&mut self, serialized: SerializedMods) {
         self.devices.visitor.modifiers = serialized;
-        if let Some(focus) = self.devices.keyboard.current_focus() {
+        if let Some(focus) = self.devices.seat.get_keyboard().and_then(|keyboard| keyboard.current_focus()) {
             let modifiers = ModifiersState { serialized, ..ModifiersState::default() };
             focus.modifiers(&self.devices.seat.clone(), self, modifiers, SERIAL_COUNTER.next_serial());
         }
@@ -144,7 +138,7 @@ impl Desktop {
 
     pub(crate) fn restore_keymap(&mut self) -> Result<()> {
         if self.devices.visitor.layout.take().is_some() {
-            self.devices.keyboard.change_repeat_info(NO_REPEAT.0, NO_REPEAT.1);
+            self.devices.keyboard()?.change_repeat_info(NO_REPEAT.0, NO_REPEAT.1);
             self.repeat_keymap()?;
             self.send_modifiers(SerializedMods::default());
         }

@@ -27,7 +27,7 @@ impl Devices {
 impl Desktop {
     pub(super) fn send_key(&mut self, code: u32, down: bool) {
         let state = if down { KeyState::Pressed } else { KeyState::Released };
-        let keyboard = self.devices.keyboard.clone();
+        let Ok(keyboard) = self.devices.keyboard() else { return };
         keyboard.input::<(), _>(self, code.into(), state, SERIAL_COUNTER.next_serial(), now(), |_, _, _| {
             FilterResult::Forward
         });
@@ -53,14 +53,14 @@ impl Desktop {
     pub(super) fn send_keymap(&mut self, extras: &Extras) -> Result<()> {
         let text = self.devices.keymap()?.text_with(extras);
         self.devices.borrowed.iter().try_for_each(|hands| hands.set_keymap(&text))?;
-        self.devices.keyboard.clone().set_keymap_from_string(self, text).map_err(Error::cannot("change the keymap"))
+        self.devices.keyboard()?.set_keymap_from_string(self, text).map_err(Error::cannot("change the keymap"))
     }
 
     /// Presses and releases each key, with Shift down for just those that need it.
     pub(crate) fn tap_keys(&mut self, presses: &[Press]) {
         let shift_was_held = self.devices.is_held(Switch::Key(SHIFT));
-        let caps_lock =
-            self.devices.keyboard.modifier_state().caps_lock.then_some(Press { code: CAPS_LOCK, shift: false });
+        let is_locked = self.devices.keyboard().is_ok_and(|keyboard| keyboard.modifier_state().caps_lock);
+        let caps_lock = is_locked.then_some(Press { code: CAPS_LOCK, shift: false });
         for press in caps_lock.iter().chain(presses) {
             self.set(Switch::Key(SHIFT), press.shift || shift_was_held);
             self.set(Switch::Key(press.code), true);

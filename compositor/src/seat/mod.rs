@@ -36,7 +36,6 @@ const NO_REPEAT: (i32, i32) = (0, 600);
 
 pub struct Devices {
     seat: Seat<Desktop>,
-    keyboard: KeyboardHandle<Desktop>,
     pointer: PointerHandle<Desktop>,
     keymap: OnceCell<Option<Keymap>>,
     /// What the keymap that apps have now adds to the US one.
@@ -67,15 +66,10 @@ pub enum Switch {
 }
 
 impl Devices {
-    /// Both devices exist from the start: an app that binds one late loses its first events.
-    pub fn new(display: &DisplayHandle, seats: &mut SeatState<Desktop>) -> Result<Self> {
+    pub fn new(display: &DisplayHandle, seats: &mut SeatState<Desktop>) -> Self {
         let mut seat = seats.new_wl_seat(display, "seat0");
-        let (rules, model, layout) = keymap::NAMES;
-        let config = XkbConfig { rules, model, layout, variant: "", options: Some(String::new()) };
-        let keyboard = seat.add_keyboard(config, NO_REPEAT.1, NO_REPEAT.0).map_err(|_| no_keymap())?;
-        Ok(Self {
+        Self {
             pointer: seat.add_pointer(),
-            keyboard,
             seat,
             keymap: OnceCell::new(),
             extras: Extras::new(),
@@ -88,7 +82,16 @@ impl Devices {
             visitor: human::Visitor::default(),
             cursor: CursorImageStatus::default_named(),
             borrowed: None,
-        })
+        }
+    }
+
+    /// It is made on first use, since to compile its keymap is a third of a session's start. That has
+    /// to be before an app connects: one that binds a device late loses its first events.
+    pub fn keyboard(&self) -> Result<KeyboardHandle<Desktop>> {
+        let (rules, model, layout) = keymap::NAMES;
+        let config = XkbConfig { rules, model, layout, variant: "", options: Some(String::new()) };
+        let add = || self.seat.clone().add_keyboard(config, NO_REPEAT.1, NO_REPEAT.0).ok();
+        self.seat.get_keyboard().or_else(add).ok_or_else(no_keymap)
     }
 
     pub fn seat(&self) -> &Seat<Desktop> {
@@ -160,8 +163,7 @@ impl Desktop {
     /// Moves both foci to where the scene now wants them.
     pub(crate) fn follow_scene(&mut self) {
         let focus = self.scene.focus().map(|placed| placed.surface.clone());
-        let keyboard = self.devices.keyboard.clone();
-        if keyboard.current_focus() != focus {
+        if let Some(keyboard) = self.devices.seat.get_keyboard().filter(|keyboard| keyboard.current_focus() != focus) {
             let client = focus.as_ref().and_then(Resource::client);
             self.end_loan_unless_to(client.as_ref());
             set_data_device_focus(&self.display, &self.devices.seat, client.clone());
