@@ -9,6 +9,7 @@ use std::{
     future::poll_fn,
     io::{self, Write},
     panic::{AssertUnwindSafe, catch_unwind},
+    pin::pin,
     rc::Rc,
     sync::mpsc,
     task::Poll,
@@ -116,4 +117,14 @@ pub fn internal_fault(panic: Box<dyn Any + Send>) -> Error {
     ErrorKind::Failed.error(format!(
         "this step hit a bug in agentcomp ({cause}); the session goes on, so try again, and please report it"
     ))
+}
+
+/// The result of whichever ends first. The other is cancelled.
+pub async fn first_of<T>(one: impl Future<Output = T>, other: impl Future<Output = T>) -> T {
+    let (mut one, mut other) = (pin!(one), pin!(other));
+    poll_fn(|task| match one.as_mut().poll(task) {
+        Poll::Pending => other.as_mut().poll(task),
+        ended => ended,
+    })
+    .await
 }

@@ -105,6 +105,10 @@ impl Control {
         self.running.push(Running { resource: resource.clone(), future: Box::pin(step.run(request.verb)) });
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.running.is_empty()
+    }
+
     /// Fails the steps that still run.
     pub fn interrupt(&mut self) {
         for step in self.running.drain(..) {

@@ -2,21 +2,22 @@
 
 use std::{
     cell::Cell,
-    future::poll_fn,
     io,
     os::fd::OwnedFd,
-    pin::pin,
     rc::Rc,
-    task::Poll,
     time::{Duration, Instant},
 };
 
 use agentcomp_protocol::{Command, Result};
 use calloop::signals::{Event, Signal};
 
-use crate::{Session, context::Context, steps::FOREVER};
+use crate::{
+    Session,
+    context::{Context, first_of},
+    steps::FOREVER,
+};
 
-/// A command that is over sooner than this has no use for the bus, and does not pay for it.
+/// A command that is over sooner than this has no use for the bus or the keymap, and does not pay for them.
 const HEAD_START: Duration = Duration::from_millis(5);
 /// How long the command gets to end by itself once it has been told to.
 const GRACE: Duration = Duration::from_secs(2);
@@ -82,24 +83,23 @@ impl Session {
         let id = context.apps.borrow_mut().execute(command, &streams, context.settings.no_sandbox)?;
         drop(streams);
         self.foreground.set(Some(id));
-        let admit = self.admit_apps.take();
+        let (apps, socket) = (self.apps.clone(), self.app_socket.take());
         let prepare = async {
             context.rest_until(Instant::now() + HEAD_START).await;
+            if let Err(error) = context.desktop().devices.keyboard() {
+                context.warn(&error.message);
+            }
             if let Err(error) = context.start_services().await {
                 context.warn(&format!("{error}. Apps run, but their controls have no names"));
                 context.apps.borrow_mut().give_up_bus();
             }
             // An app that starts before the registry never publishes, so apps wait in the socket's queue until now.
-            if let Some(Err(error)) = admit.map(|admit| admit()) {
+            if let Some(Err(error)) = socket.map(|socket| apps.serve(socket, &context.events)) {
                 context.warn(&error.message);
             }
-            std::future::pending::<()>().await
+            std::future::pending().await
         };
-        let (mut prepare, mut status) = (pin!(prepare), pin!(context.see_through(id)));
-        let status = self.serve(poll_fn(|task| match status.as_mut().poll(task) {
-            Poll::Pending => prepare.as_mut().poll(task).map(|()| 0),
-            ended => ended,
-        }))?;
+        let status = self.serve(first_of(context.see_through(id), prepare))?;
         self.serve(context.record_end(status))?;
         let log = context.apps.borrow().log().text();
         Ok(Finished { status, log, kept: self.end()? })

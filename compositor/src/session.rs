@@ -15,7 +15,10 @@ use std::{
 
 use agentcomp_protocol::{Error, Result, Settings, Size, bail, runtime};
 use agentcomp_sandbox::{Lease, home};
-use calloop::{EventLoop, Interest, LoopHandle, Mode, PostAction, generic::Generic, ping::make_ping, signals::Signals};
+use calloop::{
+    EventLoop, Interest, LoopHandle, Mode, PostAction, RegistrationToken, generic::Generic, ping::make_ping,
+    signals::Signals,
+};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use smithay::reexports::wayland_server::Display;
 
@@ -50,8 +53,9 @@ pub struct Session {
     control: Rc<RefCell<Control>>,
     folder: Folder,
     pub(crate) foreground: run::Foreground,
-    /// Begins to serve the apps' socket.
-    pub(crate) admit_apps: Option<Box<dyn FnOnce() -> Result<()>>>,
+    pub(crate) apps: Rc<Connections<Desktop>>,
+    /// Until it is served.
+    pub(crate) app_socket: Option<UnixListener>,
 }
 
 /// The session's folder in the runtime folder. It goes before its name is free again.
@@ -76,7 +80,7 @@ impl Session {
     pub fn borrow(display: &Path, lender: std::sync::Arc<dyn Lender>, pause_on_touch: bool) -> Result<Option<Self>> {
         let settings = Settings { no_sandbox: true, linger: Some(DESKTOP_LINGER), ..Settings::default() };
         let Some(mut session) = Self::claim(runtime::DESKTOP, settings, Default::default())? else { return Ok(None) };
-        session.admit_apps = None;
+        session.app_socket = None;
         match session.context.borrow(display, lender, pause_on_touch) {
             Ok(()) => Ok(Some(session)),
             Err(error) => session.end().and(Err(error)),
@@ -112,7 +116,6 @@ impl Session {
             (true, true) => Some(x11::Display::claim(&options)?),
             (true, false) => Some(x11::Display::confined(listen(&folder.0, apps::X11_SOCKET)?)?),
         };
-        // Bubblewrap sets up while the keymap compiles.
         let site = Site {
             session: name,
             settings: &settings,
@@ -131,6 +134,10 @@ impl Session {
         .map_err(Error::cannot("catch signals"))?;
         let (mut desktop, server) = Desktop::new(size, scale, settings.layer_shell)?;
         desktop.scene.keeps_sizes = settings.run;
+        // The keymap compiles while bubblewrap sets up, or else while the command starts.
+        if !settings.run || !settings.no_sandbox {
+            desktop.devices.keyboard()?;
+        }
         let reports = apps.wait_ready()?;
         // Every buffer pool of every app is an fd of ours. The apps keep the usual limit.
         let most = getrlimit(Resource::Nofile).maximum;
@@ -182,11 +189,10 @@ impl Session {
         on_readable(&handle, reports, move |_| shared.apps.borrow_mut().take_reports())?;
         let (watchdog, log) =
             (Rc::new(Watchdog::start().map_err(Error::cannot("start a thread"))?), context.apps.borrow().log().clone());
-        let for_apps = (handle.clone(), (server, context.desktop.clone()), watchdog.clone(), log.clone());
-        let admit_apps = move || Connections::serve(&for_apps.0, app_socket, for_apps.1, for_apps.2, for_apps.3);
-        Connections::serve(&handle, control_socket, (display, control.clone()), watchdog, log.clone())?;
+        let apps = Connections::new(server, context.desktop.clone(), watchdog.clone(), log.clone());
+        Connections::new(display, control.clone(), watchdog, log.clone()).serve(control_socket, &handle)?;
         std::panic::set_hook(Box::new(move |panic| log.note(&format!("a bug in agentcomp: {panic}"))));
-        Ok(Self { events, context, control, folder, foreground, admit_apps: Some(Box::new(admit_apps)) })
+        Ok(Self { events, context, control, folder, foreground, apps, app_socket: Some(app_socket) })
     }
 
     /// The file with the cookie of an unconfined session's X display.
@@ -200,6 +206,7 @@ impl Session {
         loop {
             let timeout = wake_at.map(|at| at.saturating_duration_since(Instant::now()));
             self.events.dispatch(timeout, &mut ()).map_err(Error::cannot("run the event loop"))?;
+            self.apps.catch_up(&context.events);
             let x11_due = context.tend_x11();
             context.terminals.borrow_mut().retain_mut(Terminal::listen);
             context.hear_human();
@@ -221,14 +228,17 @@ impl Session {
             desktop.clipboard.serve(&context.events);
             let frame_due = desktop.refresh();
             let ahead_due = context.queue.is_empty().then(|| desktop.encode_ahead()).flatten();
-            wake_at = due.into_iter().chain([frame_due, ahead_due]).flatten().min();
+            let is_unwatched = self.control.borrow().is_idle() && context.window.borrow().is_none();
+            let (animated, tick_due) = desktop.frames.steady().filter(|_| is_unwatched).unzip();
+            let defers = self.apps.defer(animated.unwrap_or_default(), &context.events);
+            wake_at = due.into_iter().chain([frame_due, ahead_due, tick_due.filter(|_| defers)]).flatten().min();
         }
     }
 
     /// Serves until the session is stopped.
     pub fn run(mut self) -> Result<()> {
         let context = self.context.clone();
-        self.admit_apps.take().map_or(Ok(()), |admit| admit())?;
+        self.app_socket.take().map_or(Ok(()), |socket| self.apps.serve(socket, &context.events))?;
         audit::begin(&context.name, context.apps.borrow().log().clone());
         audit::add("agentcomp", "start", &context.settings.confinement().join(" "));
         let served = self.serve(async {
@@ -318,12 +328,9 @@ pub fn on_readable<F: AsFd + 'static>(
     events: &LoopHandle<'static, ()>,
     fd: F,
     mut serve: impl FnMut(&F) -> bool + 'static,
-) -> Result<()> {
+) -> Result<RegistrationToken> {
     let callback = move |_, fd: &mut calloop::generic::NoIoDrop<F>, _: &mut ()| {
         io::Result::Ok(if serve(fd) { PostAction::Continue } else { PostAction::Remove })
     };
-    events
-        .insert_source(Generic::new(fd, Interest::READ, Mode::Level), callback)
-        .map(drop)
-        .map_err(Error::cannot("watch an fd"))
+    events.insert_source(Generic::new(fd, Interest::READ, Mode::Level), callback).map_err(Error::cannot("watch an fd"))
 }

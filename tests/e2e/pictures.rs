@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use agentcomp_tests::{Desk, Picture, Toolkit};
+use agentcomp_tests::{Desk, Picture, Toolkit, processes::Process};
+use rustix::process::Signal;
 use serde_json::json;
 
 const RED: u32 = 0xff0000;
@@ -90,4 +91,38 @@ fn encoding_ahead_hides_no_change() {
     }
     desk.ok(&["wait", "--change", "--timeout", "5"]);
     assert_eq!(desk.screenshot(&[]).extent_of(0xff00ff), Some([10, 10, 6, 20]));
+    // The file is made ahead for the first two changes, and is out of date after a third.
+    let mut length = 6;
+    for changes in [1, 2, 3, 1] {
+        for _ in 0..changes {
+            std::fs::write(&control, "\n").unwrap();
+            events.until("drawn");
+            length += 2;
+        }
+        assert_eq!(desk.screenshot(&[]).extent_of(0xff00ff), Some([10, 10, length, 20]));
+    }
+}
+
+#[test]
+fn a_drawing_that_follows_on_a_timer_a_frame_or_a_thread_is_in_the_picture() {
+    let desk = Desk::default();
+    desk.script("relay.py", &["--size", "200x200"]);
+    for (count, way) in (1..).zip(["t", "f", "w", "s"].repeat(10)) {
+        desk.ok(&["key", way, "--settle", "10", "--screenshot", "shot.png"]);
+        assert_eq!(Picture::read(&desk.path("work/shot.png")).at(100, 100), 0x00ff00 + count, "{way}");
+    }
+}
+
+#[test]
+fn an_animation_that_nobody_watches_goes_on_and_its_end_is_noticed() {
+    let desk = Desk::default();
+    let events = desk.logged_script("animation.py", &[], &["--size", "200x200"]);
+    (0..3).for_each(|_| drop(events.until("second")));
+    assert_eq!(desk.screenshot(&[]).at(100, 100) & 0xffff, 90 << 8 | 77);
+    (0..2).for_each(|_| drop(events.until("second")));
+    let app = Process::of_session(&desk).descendant("animation.py");
+    app.signal(Signal::KILL);
+    app.wait_for_end();
+    assert!(!desk.ok(&["windows"]).contains("animation"));
+    assert_ne!(desk.screenshot(&[]).at(100, 100) & 0xffff, 90 << 8 | 77);
 }

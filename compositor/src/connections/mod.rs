@@ -1,5 +1,6 @@
 //! Serving a socket so that a client that misbehaves costs only itself.
 
+mod deferral;
 mod watchdog;
 
 use std::{
@@ -17,7 +18,7 @@ use std::{
 };
 
 use agentcomp_protocol::{Error, Result};
-use calloop::LoopHandle;
+use calloop::{LoopHandle, RegistrationToken};
 use smithay::reexports::wayland_server::{
     Client, Display,
     backend::{ClientData, ClientId, DisconnectReason, ObjectId},
@@ -70,6 +71,11 @@ impl Line {
         self.socket.try_clone().map_or(i32::MAX, |free| free.as_raw_fd())
     }
 
+    /// Whether we have read all that the client has sent.
+    pub fn is_silent(&self) -> bool {
+        rustix::io::ioctl_fionread(&self.socket) == Ok(0)
+    }
+
     /// Disconnects the client, from any thread.
     pub fn cut(&self, reason: &str) {
         let _ = self.fault.set(reason.into());
@@ -97,34 +103,39 @@ pub struct Connections<D: 'static> {
     display: RefCell<Display<D>>,
     state: Rc<RefCell<D>>,
     clients: RefCell<HashMap<ClientId, Account>>,
+    /// The clients whose requests do not wake us.
+    deferred: RefCell<Vec<ClientId>>,
     watchdog: Rc<Watchdog>,
     log: Log,
 }
 
 struct Account {
+    client: Client,
     line: Arc<Line>,
     /// How many more requests it gets before its objects are counted.
     credit: usize,
     added_fds: i32,
+    /// How many requests its last batch had.
+    batch: usize,
+    source: RegistrationToken,
 }
 
 impl<D: Served> Connections<D> {
-    pub fn serve(
-        events: &LoopHandle<'static, ()>,
-        listener: UnixListener,
-        (display, state): (Display<D>, Rc<RefCell<D>>),
-        watchdog: Rc<Watchdog>,
-        log: Log,
-    ) -> Result<()> {
+    pub fn new(display: Display<D>, state: Rc<RefCell<D>>, watchdog: Rc<Watchdog>, log: Log) -> Rc<Self> {
+        let (clients, deferred) = Default::default();
+        Rc::new(Self { display: display.into(), state, clients, deferred, watchdog, log })
+    }
+
+    pub fn serve(self: &Rc<Self>, listener: UnixListener, events: &LoopHandle<'static, ()>) -> Result<()> {
         listener.set_nonblocking(true).map_err(Error::cannot("listen"))?;
-        let this = Rc::new(Self { display: display.into(), state, clients: RefCell::default(), watchdog, log });
-        let weak_events = events.downgrade();
-        on_readable(events, listener, move |listener| {
+        let (weak_events, this) = (events.downgrade(), self.clone());
+        let accept = move |listener: &UnixListener| {
             if let (Ok((stream, _)), Some(events)) = (listener.accept(), weak_events.upgrade()) {
                 this.admit(stream, &events);
             }
             true
-        })
+        };
+        on_readable(events, listener, accept).map(drop)
     }
 
     fn admit(self: &Rc<Self>, stream: UnixStream, events: &LoopHandle<'static, ()>) {
@@ -132,9 +143,10 @@ impl<D: Served> Connections<D> {
             return self.log.note(&format!("refused {}: {MAX_CONNECTIONS} are connected", D::CLIENT));
         }
         let Ok((client, line)) = self.state.borrow_mut().connect(stream) else { return };
-        self.clients.borrow_mut().insert(client.id(), Account { line: line.clone(), credit: 0, added_fds: 0 });
-        let this = self.clone();
-        let _ = on_readable(events, line, move |line| this.dispatch(&client, line));
+        let (this, served) = (self.clone(), client.clone());
+        let Ok(source) = on_readable(events, line.clone(), move |line| this.dispatch(&served, line)) else { return };
+        let account = Account { client, line, credit: 0, added_fds: 0, batch: 0, source };
+        self.clients.borrow_mut().insert(account.client.id(), account);
     }
 
     /// Handles what a client has sent, and tells whether it is still there.
@@ -184,6 +196,7 @@ impl<D: Served> Connections<D> {
         let Some(account) = clients.get_mut(&client.id()) else { return false };
         account.added_fds = if open < FD_MARKS.0 { 0 } else { account.added_fds.saturating_add(added.max(0)) };
         account.credit = account.credit.saturating_sub(requests);
+        account.batch = requests;
         let is_due = account.credit == 0;
         if open > FD_MARKS.1
             && let Some(worst) =

@@ -12,6 +12,7 @@ use std::{
 use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, timerfd_create, timerfd_settime};
 
 use super::Line;
+use crate::process::clock_time;
 
 /// How much processor time one unbroken run of requests may take. Time on the clock would blame a
 /// client for a busy machine.
@@ -41,7 +42,7 @@ impl Watchdog {
         thread::Builder::new().spawn(move || {
             while rustix::io::retry_on_intr(|| rustix::io::read(&watched.timer, &mut [0; 8])).is_ok() {
                 if let Some((line, start)) = &mut *watched.run.lock().unwrap_or_else(PoisonError::into_inner)
-                    && processor_time(clock).saturating_sub(*start.get_or_insert_with(|| processor_time(clock))) > LIMIT
+                    && clock_time(clock).saturating_sub(*start.get_or_insert_with(|| clock_time(clock))) > LIMIT
                 {
                     line.cut("it sent requests without a pause");
                 }
@@ -65,11 +66,4 @@ impl Watchdog {
         set(None, Duration::ZERO);
         result
     }
-}
-
-fn processor_time(clock: libc::clockid_t) -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live value.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

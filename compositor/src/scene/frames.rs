@@ -3,7 +3,11 @@
 use std::time::{Duration, Instant};
 
 use smithay::{
-    reexports::wayland_server::protocol::{wl_callback::WlCallback, wl_surface::WlSurface},
+    reexports::wayland_server::{
+        Resource,
+        backend::ClientId,
+        protocol::{wl_callback::WlCallback, wl_surface::WlSurface},
+    },
     utils::{Clock, Monotonic},
     wayland::compositor::{SurfaceAttributes, with_states},
 };
@@ -13,6 +17,9 @@ const PERIOD: Duration = Duration::from_micros(16_667);
 /// The period while a step waits for the picture, so that apps finish what they began sooner.
 const HURRIED_PERIOD: Duration = Duration::from_millis(2);
 
+/// So many ticks in a row are an animation.
+const STEADY: u32 = 30;
+
 /// Toolkits leave at least one refresh period between frames, so we name the fastest that we go.
 pub(super) const ADVERTISED_MILLIHERTZ: i32 = 500_000;
 
@@ -20,11 +27,14 @@ pub struct FrameClock {
     waiting: Vec<WlCallback>,
     last_tick: Option<Instant>,
     hurried: bool,
+    /// How many ticks in a row were waited for, and by whom the last was.
+    run: u32,
+    answered: Vec<ClientId>,
 }
 
 impl FrameClock {
     pub fn new() -> Self {
-        Self { waiting: vec![], last_tick: None, hurried: false }
+        Self { waiting: vec![], last_tick: None, hurried: false, run: 0, answered: vec![] }
     }
 
     pub fn collect(&mut self, surface: &WlSurface) {
@@ -51,9 +61,26 @@ impl FrameClock {
             return Some(due);
         }
         // Keeps the beat through a late wake-up, but does not catch up after a rest.
-        self.last_tick = Some(if now - due < period / 2 { due } else { now });
+        (self.last_tick, self.run) =
+            if now - due < period / 2 { (Some(due), self.run.saturating_add(1)) } else { (Some(now), 0) };
+        self.answered = self.waiting.iter().filter_map(|callback| Some(callback.client()?.id())).collect();
+        self.answered.dedup();
+        self.answer();
+        None
+    }
+
+    pub fn answer(&mut self) {
         let time = Clock::<Monotonic>::new().now().as_millis();
         self.waiting.drain(..).for_each(|callback| callback.done(time));
-        None
+    }
+
+    pub fn is_awaited(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    /// While apps have long been drawing at every tick: which they are, and when the next is due.
+    pub fn steady(&self) -> Option<(&[ClientId], Instant)> {
+        let due = self.last_tick? + PERIOD;
+        (self.run >= STEADY && Instant::now() < due).then_some((&self.answered, due))
     }
 }

@@ -18,14 +18,22 @@ const LONGEST_WAIT: Duration = Duration::from_secs(600);
 pub struct Queue {
     /// Each step that has a place, by how far it has come.
     steps: RefCell<VecDeque<Rc<Cell<Progress>>>>,
-    turns: Cell<u64>,
+    /// Grows once a step has given all of its input.
+    inputs: Cell<u64>,
+    /// Whether the step whose turn it is may still give some.
+    is_giving: Cell<bool>,
     /// The count of picture changes when the last action or look ended.
     pub(super) seen: Cell<u64>,
 }
 
 impl Queue {
-    pub fn turns(&self) -> u64 {
-        self.turns.get()
+    pub fn inputs(&self) -> u64 {
+        self.inputs.get()
+    }
+
+    pub fn end_input(&self) {
+        self.is_giving.set(false);
+        self.inputs.set(self.inputs() + 1);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -59,7 +67,7 @@ impl Turn<'_> {
         if !step.holds(step.deadline(LONGEST_WAIT), || self.has_come()).await {
             bail!(Timeout, "earlier steps were still running, so nothing was done; try again, or raise --timeout");
         }
-        step.queue.turns.set(step.queue.turns() + 1);
+        step.queue.is_giving.set(true);
         step.desktop().frames.hurry(true);
         step.take_seat()
     }
@@ -71,6 +79,7 @@ impl Drop for Turn<'_> {
             let mut desktop = self.0.desktop();
             desktop.release_held(None);
             desktop.frames.hurry(false);
+            self.0.queue.is_giving.get().then(|| self.0.queue.end_input());
         }
         self.0.queue.steps.borrow_mut().retain(|other| !Rc::ptr_eq(other, &self.0.progress));
         self.0.waker.ping();

@@ -15,12 +15,6 @@ use crate::{
 /// How long one reading may take, unless the step has a timeout.
 const READING: Duration = Duration::from_secs(6);
 
-/// The longest that a browser holds back a change to its tree.
-const BROWSER_LAG: Duration = Duration::from_millis(600);
-
-/// A browser with work to do may be idle for this long, while it waits for its next frame.
-const BROWSER_FRAME: Duration = Duration::from_millis(22);
-
 impl Context {
     pub fn stage(&self) -> Stage {
         let browser = self
@@ -33,6 +27,7 @@ impl Context {
         let focus = scene.focused_window();
         let surface = |placed: &crate::scene::Placed| {
             let window = scene.window(placed.window)?;
+            let process = window.app().and_then(|app| app.process);
             Some(Surface {
                 window: placed.window,
                 kind: placed.kind,
@@ -40,14 +35,11 @@ impl Context {
                 extent: placed.extent,
                 scale: scene.output().scale(),
                 title: window.title(),
-                pid: window.app().and_then(|app| app.process).map(|process| process.inner_pid),
+                pid: process.map(|process| process.inner_pid),
                 focused: focus == Some(placed.window),
                 parent: scene.parent_of(window).and_then(|parent| parent.id()),
                 modal: window.is_modal(),
-                is_browser: window
-                    .app()
-                    .and_then(|app| app.process)
-                    .is_some_and(|process| Some(process.inner_session) == browser),
+                is_browser: process.is_some_and(|process| Some(process.inner_session) == browser),
             })
         };
         Stage {
@@ -99,32 +91,6 @@ impl Step {
                 return Ok(snapshot);
             }
         }
-    }
-
-    /// A hit test makes Chromium send the changes that it has been holding back.
-    async fn let_pages_catch_up(&self, regardless: bool) -> Result<()> {
-        let pages = self.access.pages.borrow().clone();
-        if pages.is_empty() {
-            return Ok(());
-        }
-        let now = (self.changes(), self.queue.turns());
-        let is_long_ago = self.desktop().scene.last_commit().elapsed() > BROWSER_LAG;
-        if regardless || (self.access.pages_fresh_at.replace(now) != now && !is_long_ago) {
-            for page in &pages {
-                // Another point each time, or Chromium answers from memory.
-                let (x, y) = page.extents.centre();
-                self.ask(page, [Call::AtPoint(x.saturating_add((now.0 + now.1) as i32 % 64), y)]).await?;
-            }
-            self.browsers_idle().await;
-        }
-        Ok(())
-    }
-
-    /// Waits until the apps that have helper processes have had a frame's time with nothing to do.
-    pub(super) async fn browsers_idle(&self) {
-        let apps = self.desktop().scene.apps();
-        let processes = apps.iter().filter_map(|app| app.process).filter(|process| process.has_helpers());
-        self.idle_for(&processes.collect::<Vec<_>>(), BROWSER_FRAME).await;
     }
 
     /// Makes a few calls on one control.

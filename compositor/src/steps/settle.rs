@@ -5,12 +5,16 @@ use std::time::{Duration, Instant};
 use agentcomp_protocol::{App, AppStatus, Change, Outcome, Reply, Result, WindowName, bail, text::quoted};
 
 use super::{GLANCE, PATIENCE, Progress, Step};
-use crate::{process::Process, scene::Recipient};
+use crate::{
+    context::first_of,
+    process::{Process, Sleep},
+    scene::Recipient,
+};
 
 /// How long the picture is watched after input, unless the step says otherwise.
 const WATCH: Duration = Duration::from_millis(500);
 
-/// How long the picture has to rest, with the app idle too, to count as settled.
+/// How long the picture has to rest, with the app idle too, to count as settled, unless the app is seen to sleep soundly.
 const REST: Duration = Duration::from_millis(3);
 
 /// The same where frames may follow each other on a 60 Hz timer: in an X11 app, in one of several processes,
@@ -102,7 +106,9 @@ impl Step {
             self.delivered(app).await?;
         }
         let start = Instant::now();
-        let picture = self.settle(app.as_ref(), before.changes, self.options.settle.unwrap_or(WATCH), false).await;
+        self.queue.end_input();
+        let settling = self.settle(app.as_ref(), before.changes, self.options.settle.unwrap_or(WATCH), false);
+        let picture = first_of(settling, self.keep_pages_fresh(before.changes)).await;
         let outcome = Outcome { picture, watched_ms: start.elapsed().as_millis() as u32 };
         self.queue.seen.set(self.changes());
 
@@ -162,7 +168,13 @@ impl Step {
         let mut rest = if patient || app.is_some_and(Recipient::keeps_own_time) { LONG_REST } else { REST };
         let mut changed_at = Instant::now();
         loop {
-            if self.until(Instant::now() + rest, change_after(changes)).await.is_none() {
+            let rested = Instant::now() + rest;
+            if let Some(app) = app.filter(|_| rest == REST)
+                && self.falls_asleep(app, changes, rested).await
+            {
+                return Change::Changed;
+            }
+            if self.until(rested, change_after(changes)).await.is_none() {
                 let working =
                     changed_at.elapsed() < LONGEST_WORK && processes.iter().copied().any(Process::is_anything_working);
                 let drawing = self.desktop().scene.awaits_drawing();
@@ -181,6 +193,26 @@ impl Step {
                 return Change::Changing;
             }
         }
+    }
+
+    /// Whether the app is seen, before the deadline and any further change, to have nothing more to do.
+    async fn falls_asleep(&self, app: &Recipient, changes: u64, deadline: Instant) -> bool {
+        let (Some(peer), [process]) = (app.peer(), &app.processes()[..]) else { return false };
+        // A caret or a drawing that changes nothing also asks for a frame.
+        while Instant::now() < deadline && self.changes() == changes && !self.desktop().scene.awaits_drawing() {
+            self.desktop().frames.answer();
+            if !self.answers(app, deadline).await {
+                return false;
+            }
+            while Instant::now() < deadline && self.changes() == changes && !self.desktop().frames.is_awaited() {
+                match process.sleep(LONG_REST) {
+                    Sleep::Sound if peer.line.is_silent() => return !self.desktop().scene.awaits_drawing(),
+                    Sleep::Sound | Sleep::NotYet => self.rest_until(Instant::now() + GLANCE / 2).await,
+                    Sleep::Light => return false,
+                }
+            }
+        }
+        false
     }
 
     /// A pause between the parts of one action, until the app has drawn what the last part did.

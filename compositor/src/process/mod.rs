@@ -1,6 +1,17 @@
 //! What the kernel says about an app's process. We only ever read by pid, and never signal.
 
-use std::{fs, os::unix::net::UnixStream, path::Path};
+mod dormant;
+
+use std::{
+    fs, io,
+    os::{fd::OwnedFd, unix::net::UnixStream},
+    path::Path,
+    time::Duration,
+};
+
+use rustix::fs::{Mode, OFlags, ResolveFlags};
+
+pub use self::dormant::Sleep;
 
 /// The most threads that one look covers.
 const MAX_THREADS: usize = 1024;
@@ -51,6 +62,13 @@ impl Process {
         fs::read_link(format!("/proc/{}/ns/pid", self.pid)).ok() != fs::read_link("/proc/self/ns/pid").ok()
     }
 
+    /// Finds a file as it would. No link leads out of its root.
+    pub fn look_up(self, path: &[u8]) -> io::Result<OwnedFd> {
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let root = rustix::fs::open(format!("/proc/{}/root", self.pid), flags, Mode::empty())?;
+        Ok(rustix::fs::openat2(root, path, flags, Mode::empty(), ResolveFlags::IN_ROOT | ResolveFlags::NO_MAGICLINKS)?)
+    }
+
     /// Whether its main thread is at work, or waiting for a core or the disk.
     pub fn is_working(self) -> bool {
         is_working(format!("/proc/{0}/task/{0}", self.pid).as_ref())
@@ -95,4 +113,12 @@ fn is_working(thread: &Path) -> bool {
     let stat = fs::read(thread.join("stat")).unwrap_or_default();
     let state = stat.iter().rposition(|&byte| byte == b')').and_then(|end| stat.get(end + 2));
     matches!(state, Some(b'R' | b'D'))
+}
+
+/// Zero for the clock of a process that has gone.
+pub fn clock_time(clock: libc::clockid_t) -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

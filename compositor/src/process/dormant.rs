@@ -1,0 +1,120 @@
+//! Telling that an app will do nothing soon by itself, so that there is no need to wait and see.
+
+use std::{
+    fs::{self, File},
+    os::unix::fs::FileExt,
+    path::Path,
+    time::Duration,
+};
+
+use super::{MAX_THREADS, Process, clock_time, threads};
+
+#[cfg(target_arch = "x86_64")]
+const POLL: libc::c_long = libc::SYS_poll;
+#[cfg(not(target_arch = "x86_64"))]
+const POLL: libc::c_long = libc::c_long::MIN;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sleep {
+    /// Every thread waits for an fd or for another thread, and none has a timer that is due soon.
+    Sound,
+    /// A thread is at work.
+    NotYet,
+    /// A timer is due soon, or may be: we cannot see into the wait, or may not look.
+    Light,
+}
+
+impl Process {
+    /// A wait's length counts from when it began, so wake the main thread first.
+    pub fn sleep(self, soon: Duration) -> Sleep {
+        let mut clock = 0;
+        // SAFETY: the pointer is to a live value.
+        if unsafe { libc::clock_getcpuclockid(self.pid, &mut clock) } != 0 {
+            return Sleep::Light;
+        }
+        let (before, main) = (clock_time(clock), self.pid.to_string());
+        let of = |thread: std::path::PathBuf| sleep_of(&thread, thread.ends_with(&main), soon).unwrap_or(Sleep::Light);
+        let lightest = threads(self.pid).take(MAX_THREADS).map(of).max().unwrap_or(Sleep::Light);
+        // A thread may have woken one that we had already seen. It has then used the processor.
+        lightest.max(if clock_time(clock) == before { Sleep::Sound } else { Sleep::NotYet })
+    }
+}
+
+fn sleep_of(thread: &Path, is_main: bool, soon: Duration) -> Option<Sleep> {
+    // "running", or the call's number and its arguments.
+    let call = fs::read_to_string(thread.join("syscall")).ok()?;
+    let mut words = call.split_whitespace();
+    let Ok(number) = words.next()?.parse::<libc::c_long>() else { return Some(Sleep::NotYet) };
+    let arguments = words.map(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok());
+    let [_, second, third, fourth, ..] = arguments.collect::<Option<Vec<_>>>()?[..] else { return None };
+    let timeout = match number {
+        POLL => u64::try_from(third as i32).map_or(Duration::MAX, Duration::from_millis),
+        libc::SYS_ppoll => time_at(thread, third)?,
+        // The main thread is in the middle of something.
+        libc::SYS_futex if is_main => return Some(Sleep::NotYet),
+        libc::SYS_futex => match (second as i32 & libc::FUTEX_CMD_MASK, second as i32 & libc::FUTEX_CLOCK_REALTIME) {
+            (libc::FUTEX_WAIT, _) => time_at(thread, fourth)?,
+            (libc::FUTEX_WAIT_BITSET, 0) => time_at(thread, fourth)?.saturating_sub(clock_time(libc::CLOCK_MONOTONIC)),
+            (libc::FUTEX_WAIT_BITSET, _) => time_at(thread, fourth)?.saturating_sub(clock_time(libc::CLOCK_REALTIME)),
+            _ => return None,
+        },
+        // Loops on epoll keep their timers in fds.
+        _ => return None,
+    };
+    (timeout >= soon).then_some(Sleep::Sound)
+}
+
+/// The `timespec` at an address. With none, the wait has no end.
+fn time_at(thread: &Path, address: u64) -> Option<Duration> {
+    let mut time = [0_u64; 2];
+    if address == 0 {
+        return Some(Duration::MAX);
+    }
+    File::open(thread.join("mem")).ok()?.read_exact_at(bytemuck::bytes_of_mut(&mut time), address).ok()?;
+    Duration::from_secs(time[0]).checked_add(Duration::from_nanos(time[1]))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        io::Read,
+        process::{Command, Stdio},
+        time::Instant,
+    };
+
+    use super::*;
+
+    /// How a Python script sleeps, once it does. Its timers are a minute off, and `soon` is in seconds.
+    fn sleep(script: &str, soon: u64) -> Sleep {
+        let script = format!("import select, threading, time\nprint(flush=True)\n{script}");
+        let mut child = Command::new("/usr/bin/python3").args(["-c", &script]).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        let (process, start) = (Process::of(child.id() as i32).unwrap(), Instant::now());
+        let waits = || fs::read_to_string(format!("/proc/{}/wchan", child.id())).unwrap();
+        let mut sleep = Sleep::NotYet;
+        while sleep == Sleep::NotYet && start.elapsed().as_secs() < 20 {
+            if ["poll", "nanosleep"].iter().any(|call| waits().contains(call)) && !process.is_anything_working() {
+                sleep = process.sleep(Duration::from_secs(soon));
+            }
+        }
+        child.kill().and_then(|()| child.wait()).unwrap();
+        sleep
+    }
+
+    #[test]
+    fn only_a_sleep_that_is_seen_to_last_is_sound() {
+        let beside = |work: &str| format!("threading.Thread(target=lambda: {work}).start()\nselect.poll().poll()");
+        for script in ["select.poll().poll(60_000)".into(), beside("threading.Event().wait(60)")] {
+            assert_eq!((sleep(&script, 1), sleep(&script, 100)), (Sleep::Sound, Sleep::Light), "{script}");
+        }
+        assert_eq!(sleep(&beside("threading.Event().wait()"), 100), Sleep::Sound);
+        for script in ["select.epoll().poll()".into(), beside("time.sleep(60)")] {
+            assert_eq!(sleep(&script, 1), Sleep::Light, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_process_at_work_is_not_asleep() {
+        assert_ne!(Process::of(std::process::id() as i32).unwrap().sleep(Duration::ZERO), Sleep::Sound);
+    }
+}
