@@ -98,3 +98,12 @@ fn changes_that_were_cut_come_with_the_next_look() {
     assert!(find(&desk.json(&["ui", "--changed", "--max-nodes", "3"]), "Row 1").is_none());
     assert_eq!(find(&desk.json(&["ui", "--changed"]), "Row 1").unwrap()["change"], "added");
 }
+
+#[test]
+fn an_app_that_has_a_socket_of_its_own_is_read_there() {
+    let desk = Desk::default();
+    let probe = desk.probe(Toolkit::Gtk3, &[]);
+    assert!(probe.ok(&["ui"]).contains("Press"));
+    // The state of a connected socket is 03.
+    assert_eq!(desk.inside("grep -c ' 03 .*at-spi2' /proc/net/unix").stdout.trim(), "1");
+}

@@ -11,6 +11,7 @@ use super::{
 };
 
 const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
+const APPLICATION: &str = "org.a11y.atspi.Application";
 const COMPONENT: &str = "org.a11y.atspi.Component";
 pub const TEXT: &str = "org.a11y.atspi.Text";
 pub const SELECTION: &str = "org.a11y.atspi.Selection";
@@ -58,6 +59,8 @@ pub enum Call {
     ScrollTo,
     Parent,
     ToolkitName,
+    /// That of the app's own socket.
+    Address,
 }
 
 impl Call {
@@ -81,13 +84,14 @@ impl Call {
             Self::FirstGlyph => return link.call(to, TEXT, "GetStringAtOffset", &(0, 0u32)),
             Self::Selected => return link.call(to, SELECTION, "GetSelectedChild", &0),
             Self::ScrollTo => return link.call(to, COMPONENT, "ScrollTo", &ANYWHERE),
+            Self::Address => return link.call(to, APPLICATION, "GetApplicationBusAddress", &()),
             Self::Parent => (ACCESSIBLE, "Parent"),
             Self::Name => (ACCESSIBLE, "Name"),
             Self::Description => (ACCESSIBLE, "Description"),
             Self::ChildCount => (ACCESSIBLE, "ChildCount"),
             Self::TextLength => (TEXT, "CharacterCount"),
             Self::Number(property) => (VALUE, property),
-            Self::ToolkitName => ("org.a11y.atspi.Application", "ToolkitName"),
+            Self::ToolkitName => (APPLICATION, "ToolkitName"),
         };
         link.call(to, PROPERTIES, "Get", &(interface, property))
     }

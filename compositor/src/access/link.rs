@@ -121,30 +121,32 @@ impl Link {
         Ok(())
     }
 
-    /// Sends what is queued, and waits for more to arrive. Fails with `TimedOut` at the deadline.
-    pub fn exchange(&mut self, deadline: Option<Instant>) -> io::Result<()> {
-        self.pump(PollFlags::empty())?;
-        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let wanted = if self.outgoing.is_empty() { PollFlags::IN } else { PollFlags::IN | PollFlags::OUT };
-        let mut fds = [PollFd::new(&self.socket, wanted)];
-        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
-        if left.is_some_and(|left| left.is_zero())
-            || rustix::io::retry_on_intr(|| poll(&mut fds, timeout.as_ref()))? == 0
-        {
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-        let ready = fds[0].revents();
-        self.pump(ready)
-    }
-
     pub fn next(&mut self, deadline: Option<Instant>) -> io::Result<Message> {
         loop {
             match self.take()? {
                 Some(message) => return Ok(message),
-                None => self.exchange(deadline)?,
+                None => exchange(&mut [self], deadline)?.into_iter().collect::<io::Result<()>>()?,
             }
         }
     }
+}
+
+/// Sends what is queued, and waits for more to arrive on any link. Fails with `TimedOut` at the deadline,
+/// and else tells how each link has fared.
+pub fn exchange(links: &mut [&mut Link], deadline: Option<Instant>) -> io::Result<Vec<io::Result<()>>> {
+    let sent: Vec<_> = links.iter_mut().map(|link| link.pump(PollFlags::empty())).collect();
+    if sent.iter().any(Result::is_err) {
+        return Ok(sent);
+    }
+    let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+    let wanted = |link: &Link| if link.outgoing.is_empty() { PollFlags::IN } else { PollFlags::IN | PollFlags::OUT };
+    let mut fds: Vec<_> = links.iter().map(|link| PollFd::new(&link.socket, wanted(link))).collect();
+    let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+    if left.is_some_and(|left| left.is_zero()) || rustix::io::retry_on_intr(|| poll(&mut fds, timeout.as_ref()))? == 0 {
+        return Err(io::ErrorKind::TimedOut.into());
+    }
+    let ready: Vec<_> = fds.iter().map(PollFd::revents).collect();
+    Ok(links.iter_mut().zip(ready).map(|(link, ready)| link.pump(ready)).collect())
 }
 
 /// The serial of the call that this answers.

@@ -4,6 +4,7 @@ mod calls;
 mod find;
 mod host;
 mod link;
+mod links;
 mod looks;
 mod outline;
 mod pipeline;

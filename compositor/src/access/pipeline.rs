@@ -9,7 +9,8 @@ use std::{
 
 use super::{
     calls::{Answer, Call, Coordinates},
-    link::{Link, answers},
+    link::answers,
+    links::{Heard, Links},
     snapshot::Object,
 };
 
@@ -18,22 +19,24 @@ const WINDOW: usize = 256;
 
 /// `T` says what a call is for.
 pub struct Pipeline<'a, T> {
-    link: &'a mut Link,
+    links: &'a mut Links,
     lanes: Vec<Lane<T>>,
-    sent: HashMap<u32, (usize, Call, T)>,
+    sent: HashMap<u32, (usize, Question<T>)>,
     /// Calls that could not even be sent.
     refused: Vec<(Call, T)>,
 }
 
+type Question<T> = (Object, Coordinates, Call, T);
+
 struct Lane<T> {
     bus: Arc<str>,
-    waiting: VecDeque<(Object, Coordinates, Call, T)>,
+    waiting: VecDeque<Question<T>>,
     under_way: usize,
 }
 
 impl<'a, T> Pipeline<'a, T> {
-    pub fn new(link: &'a mut Link) -> Self {
-        Self { link, lanes: vec![], sent: HashMap::new(), refused: vec![] }
+    pub fn new(links: &'a mut Links) -> Self {
+        Self { links, lanes: vec![], sent: HashMap::new(), refused: vec![] }
     }
 
     pub fn ask(&mut self, object: &Object, coordinates: Coordinates, call: Call, purpose: T) {
@@ -41,44 +44,62 @@ impl<'a, T> Pipeline<'a, T> {
             self.lanes.push(Lane { bus: object.bus.clone(), waiting: VecDeque::new(), under_way: 0 });
             self.lanes.len() - 1
         });
-        if self.lanes[lane].under_way < WINDOW {
-            self.send(lane, object, coordinates, call, purpose);
-        } else {
-            self.lanes[lane].waiting.push_back((object.clone(), coordinates, call, purpose));
-        }
+        self.lanes[lane].waiting.push_back((object.clone(), coordinates, call, purpose));
+        self.send(lane);
     }
 
-    fn send(&mut self, lane: usize, object: &Object, coordinates: Coordinates, call: Call, purpose: T) {
-        match call.send(self.link, object, coordinates) {
-            Ok(serial) => {
-                self.lanes[lane].under_way += 1;
-                self.sent.insert(serial, (lane, call, purpose));
+    /// Sends as many of a lane's calls as it has room for.
+    fn send(&mut self, index: usize) {
+        let lane = &mut self.lanes[index];
+        while lane.under_way < WINDOW
+            && let Some((object, coordinates, call, purpose)) = lane.waiting.pop_front()
+        {
+            match call.send(self.links.to(&lane.bus), &object, coordinates) {
+                Ok(serial) => {
+                    lane.under_way += 1;
+                    self.sent.insert(serial, (index, (object, coordinates, call, purpose)));
+                }
+                Err(_) => self.refused.push((call, purpose)),
             }
-            Err(_) => self.refused.push((call, purpose)),
         }
     }
 
     /// The next reply, or `None` when there are no more to come or the deadline has passed.
     pub fn next(&mut self, deadline: Instant) -> io::Result<Option<(Call, T, Answer)>> {
-        if let Some((call, purpose)) = self.refused.pop() {
-            return Ok(Some((call, purpose, Answer(None))));
-        }
-        while !self.sent.is_empty() {
-            let reply = match self.link.next(Some(deadline)) {
+        while self.refused.is_empty() && !self.sent.is_empty() {
+            let (reply, sender) = match self.links.next(deadline) {
+                Ok(Heard::Message(reply, sender)) => (reply, sender),
+                Ok(Heard::Lost(app)) => {
+                    self.ask_again(&app);
+                    continue;
+                }
                 Err(cause) if cause.kind() == io::ErrorKind::TimedOut => break,
-                reply => reply?,
+                Err(cause) => return Err(cause),
             };
-            // Anything else answers a read that was given up on.
-            let Some((lane, call, purpose)) = answers(&reply).and_then(|serial| self.sent.remove(&serial)) else {
+            // Anything else answers a read that was given up on, or is an app speaking for another.
+            let is_awaited = |serial: &u32| {
+                self.sent
+                    .get(serial)
+                    .is_some_and(|(lane, _)| sender.as_ref().is_none_or(|app| *app == self.lanes[*lane].bus))
+            };
+            let Some((lane, (.., call, purpose))) =
+                answers(&reply).filter(is_awaited).and_then(|serial| self.sent.remove(&serial))
+            else {
                 continue;
             };
             self.lanes[lane].under_way -= 1;
-            if let Some((object, coordinates, call, purpose)) = self.lanes[lane].waiting.pop_front() {
-                self.send(lane, &object, coordinates, call, purpose);
-            }
+            self.send(lane);
             return Ok(Some((call, purpose, Answer(Some(reply)))));
         }
-        Ok(None)
+        Ok(self.refused.pop().map(|(call, purpose)| (call, purpose, Answer(None))))
+    }
+
+    fn ask_again(&mut self, app: &str) {
+        let Some(index) = self.lanes.iter().position(|lane| &*lane.bus == app) else { return };
+        let unanswered = self.sent.extract_if(|_, (lane, _)| *lane == index);
+        self.lanes[index].waiting.extend(unanswered.map(|(_, (_, question))| question));
+        self.lanes[index].under_way = 0;
+        self.send(index);
     }
 
     /// Gives up on all that is unanswered, and returns the apps that owed it.

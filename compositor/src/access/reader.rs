@@ -5,6 +5,7 @@ use std::{collections::HashMap, io, os::unix::net::UnixStream, sync::Arc, time::
 use super::{
     calls::{Answer, Call, Coordinates, ROOT},
     link::{DAEMON, Link},
+    links::Links,
     pipeline::Pipeline,
     service::REGISTRY,
     snapshot::{Object, Snapshot, Stage},
@@ -13,19 +14,19 @@ use super::{
 };
 
 pub struct Reader {
-    link: Link,
+    links: Links,
     /// What never changes about a connection: its process and, once it has said, its toolkit.
     known: HashMap<Arc<str>, (Option<i32>, Option<Toolkit>)>,
 }
 
 impl Reader {
     pub fn new(socket: UnixStream) -> io::Result<Self> {
-        Ok(Self { link: Link::to_bus(socket)?, known: HashMap::new() })
+        Ok(Self { links: Links { bus: Link::to_bus(socket)?, direct: HashMap::new() }, known: HashMap::new() })
     }
 
     /// Makes the calls together, and returns their answers in order.
     pub fn ask(&mut self, calls: &[(Object, Coordinates, Call)], deadline: Instant) -> io::Result<Vec<Answer>> {
-        let mut pipeline = Pipeline::new(&mut self.link);
+        let mut pipeline = Pipeline::new(&mut self.links);
         calls
             .iter()
             .enumerate()
@@ -42,7 +43,7 @@ impl Reader {
         // An app that hangs may use up half of the time, and the others still get read.
         let halfway = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
         let apps = self.apps(&stage, halfway)?;
-        Walk::new(Pipeline::new(&mut self.link), stage, scope).run(&apps, strays, halfway, deadline)
+        Walk::new(Pipeline::new(&mut self.links), stage, scope).run(&apps, strays, halfway, deadline)
     }
 
     /// The apps on the bus that have a window.
@@ -52,6 +53,7 @@ impl Reader {
         let cause = if Instant::now() < deadline { io::ErrorKind::NotConnected } else { io::ErrorKind::TimedOut };
         let roots = listed.first().and_then(Answer::applications).ok_or(cause)?;
         self.known.retain(|bus, _| roots.iter().any(|root| root.bus == *bus));
+        self.links.direct.retain(|bus, _| self.known.contains_key(bus));
         let mut apps = vec![];
         for root in roots {
             if !self.known.contains_key(&root.bus) {
@@ -71,12 +73,20 @@ impl Reader {
         for (app, answer) in unknown.into_iter().zip(self.ask(&calls, patience)?) {
             app.toolkit = answer.0.is_some().then(|| Toolkit::named(&answer.string().unwrap_or_default()));
             self.known.insert(app.root.bus.clone(), (Some(app.pid), app.toolkit));
+            let process =
+                stage.surfaces.iter().find_map(|surface| surface.process.filter(|_| surface.pid == Some(app.pid)));
+            if let Some(process) = process.filter(|_| app.toolkit.is_some_and(Toolkit::has_socket))
+                && let Some(address) =
+                    self.ask(&[(app.root.clone(), Coordinates::Screen, Call::Address)], patience)?[0].text()
+            {
+                let _ = self.links.connect(app.root.bus.clone(), &address, process);
+            }
         }
         Ok(apps)
     }
 
     fn process_of(&mut self, bus: &str, deadline: Instant) -> io::Result<Option<i32>> {
-        let reply = self.link.ask(DAEMON, "GetConnectionUnixProcessID", &bus, deadline)?;
+        let reply = self.links.bus.ask(DAEMON, "GetConnectionUnixProcessID", &bus, deadline)?;
         Ok(Answer(Some(reply)).unsigned().and_then(|pid| pid.try_into().ok()))
     }
 }

@@ -45,6 +45,8 @@ pub struct Surface {
     pub title: String,
     /// Its process, as the bus knows it.
     pub pid: Option<i32>,
+    /// The same as we know it, unless it is on the human's desktop.
+    pub process: Option<crate::process::Process>,
     pub focused: bool,
     pub parent: Option<WindowId>,
     pub modal: bool,

@@ -32,6 +32,11 @@ impl Toolkit {
         if self == Self::Gtk4 { Coordinates::Window } else { Coordinates::Screen }
     }
 
+    /// ATK's bridge also answers on a socket of its own.
+    pub fn has_socket(self) -> bool {
+        matches!(self, Self::Atk | Self::Chromium | Self::Gecko)
+    }
+
     /// Qt 5 crashes on `Properties.GetAll`.
     pub fn has_get_all(self) -> bool {
         self != Self::Qt

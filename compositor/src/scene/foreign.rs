@@ -38,6 +38,7 @@ impl Foreign {
 
     pub fn surfaces(&self) -> Vec<Surface> {
         let surface = |window: &ForeignWindow| Surface {
+            process: None,
             window: window.name.id,
             kind: Kind::Window,
             geometry: window.area,

@@ -36,6 +36,7 @@ impl Context {
                 scale: scene.output().scale(),
                 title: window.title(),
                 pid: process.map(|process| process.inner_pid),
+                process,
                 focused: focus == Some(placed.window),
                 parent: scene.parent_of(window).and_then(|parent| parent.id()),
                 modal: window.is_modal(),

@@ -1,0 +1,108 @@
+//! The bus, and beside it a connection to each app that offers one.
+//!
+//! The bus's daemon takes as long over a call as the app does. Apps that speak through ATK, browsers
+//! among them, also answer on a socket of their own.
+
+use std::{
+    collections::HashMap,
+    io,
+    os::{fd::AsRawFd, unix::net::UnixStream},
+    sync::Arc,
+    time::Instant,
+};
+
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+use zbus::Message;
+
+use super::link::{self, Link};
+use crate::process::Process;
+
+pub struct Links {
+    pub bus: Link,
+    /// By the app's name on the bus.
+    pub direct: HashMap<Arc<str>, Link>,
+}
+
+pub enum Heard {
+    /// With the app that sent it, unless it came over the bus.
+    Message(Message, Option<Arc<str>>),
+    /// This app's own connection has failed, and its calls go over the bus from now on.
+    Lost(Arc<str>),
+}
+
+impl Links {
+    pub fn to(&mut self, app: &str) -> &mut Link {
+        self.direct.get_mut(app).unwrap_or(&mut self.bus)
+    }
+
+    /// The address is the app's word. So it is looked up among the app's own files, and nothing is sent
+    /// unless it is the app that listens there.
+    pub fn connect(&mut self, app: Arc<str>, address: &str, process: Process) -> io::Result<()> {
+        let escaped = address.strip_prefix("unix:path=").ok_or(io::ErrorKind::Unsupported)?;
+        let file = process.look_up(&percent_encoding::percent_decode_str(escaped).collect::<Vec<_>>())?;
+        let socket = net::socket_with(
+            AddressFamily::UNIX,
+            SocketType::STREAM,
+            SocketFlags::CLOEXEC | SocketFlags::NONBLOCK,
+            None,
+        )?;
+        net::connect(&socket, &SocketAddrUnix::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?)?;
+        let socket = UnixStream::from(socket);
+        if Process::behind(&socket) != Some(process) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        self.direct.insert(app, Link::new(socket)?);
+        Ok(())
+    }
+
+    /// Fails with `TimedOut` at the deadline.
+    pub fn next(&mut self, deadline: Instant) -> io::Result<Heard> {
+        loop {
+            if let Some(message) = self.bus.take()? {
+                return Ok(Heard::Message(message, None));
+            }
+            let taken = self.direct.iter_mut().find_map(|(app, link)| Some((app.clone(), link.take().transpose()?)));
+            let failed = match taken {
+                Some((app, Ok(message))) => return Ok(Heard::Message(message, Some(app))),
+                Some((app, Err(_))) => Some(app),
+                None => {
+                    let mut all: Vec<_> = [&mut self.bus].into_iter().chain(self.direct.values_mut()).collect();
+                    let mut results = link::exchange(&mut all, Some(deadline))?.into_iter();
+                    results.next().transpose()?;
+                    self.direct.keys().zip(results).find(|(_, result)| result.is_err()).map(|(app, _)| app.clone())
+                }
+            };
+            if let Some(app) = failed {
+                self.direct.remove(&app);
+                return Ok(Heard::Lost(app));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{io::Read, os::unix::net::UnixListener, process::Command};
+
+    use super::*;
+
+    #[test]
+    fn nothing_is_sent_to_a_socket_that_is_not_the_apps_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let listener = UnixListener::bind(folder.path().join("a b")).unwrap();
+        let address = format!("unix:path={}/a%20b", folder.path().display());
+        let (bus, _daemon) = UnixStream::pair().unwrap();
+        let mut links = Links { bus: Link::new(bus).unwrap(), direct: HashMap::new() };
+
+        let mut other = Command::new("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
+        let refused = links.connect(":1.1".into(), &address, Process::of(other.id() as i32).unwrap());
+        other.wait().unwrap();
+        assert_eq!(refused.unwrap_err().kind(), io::ErrorKind::PermissionDenied);
+        assert_eq!(listener.accept().unwrap().0.read(&mut [0]).unwrap(), 0);
+
+        links.connect(":1.2".into(), &address, Process::of(std::process::id() as i32).unwrap()).unwrap();
+        drop(listener.accept());
+        let heard = links.next(Instant::now() + std::time::Duration::from_secs(20)).unwrap();
+        assert!(matches!(heard, Heard::Lost(app) if &*app == ":1.2") && links.direct.is_empty());
+    }
+}
