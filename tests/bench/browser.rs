@@ -2,12 +2,12 @@
 
 use std::{cell::RefCell, fs, process::Stdio, time::Instant};
 
-use agentcomp_tests::{Desk, fetched};
+use agentcomp_tests::{Desk, fetched, processes::Process};
 use serde_json::json;
 
 use crate::{
     doors::Mcp,
-    table::{Contestant, Table, race, timed},
+    table::{Contestant, Figure, Table, race, timed},
 };
 
 /// With the site and its port, in a network of their own.
@@ -29,9 +29,13 @@ pub fn run(table: &mut Table) {
     for (page, rows) in [("small page", 10), ("10,000 elements", 2000)] {
         desk.ok(&["goto", &format!("localhost:{port}/rows?{rows}")]);
         let mut clicks = 1..;
+        let (browser, work) =
+            (&Process::of_session(desk).descendant("chromium").with_descendants(), &RefCell::new(vec![]));
         let ours = move || {
+            let before = Process::work_of(browser);
             let (time, outcome) = timed(&mut desk.command(&["click", "Add", "--ui"]));
             assert!(outcome.stdout.contains(&format!("Count {}", clicks.next().unwrap())), "{outcome:?}");
+            work.borrow_mut().push(Process::work_of(browser) - before);
             time
         };
         let mut contestants: Vec<Contestant> = vec![("", Box::new(ours))];
@@ -55,6 +59,7 @@ pub fn run(table: &mut Table) {
         }
         let times = race(7, contestants);
         table.row(&format!("click by name, get the new outline, {page}"), "ms", times[0].1, &times[1..2], 2.0);
+        table.bound("the browser's own work", Figure::of(work.take()).median);
         table.row("the same, where the peer does not wait for the page to settle", "ms", times[0].1, &times[2..], 2.0);
     }
 }

@@ -29,8 +29,9 @@ pub fn run(table: &mut Table) {
     let app = format!("/usr/bin/python3 {}", desk.at("apps/small.py"));
     let ours = format!("{app} & agentcomp click Press --timeout 10 --settle 0; agentcomp expect Done --role button");
     // The --sync of xdotool looks only twice a second, and its `click` waits. A click that comes too soon is lost.
+    // Without -noreset, the first xdotool to leave resets the server, which may refuse the app.
     let on_x = format!(
-        "{app} & until xdotool search --onlyvisible --name Small mousemove --window %1 20 10 mousedown 1 mouseup 1; do sleep 0.002; done
+        "{app} & until xdotool search --onlyvisible --name Small mousemove --window %1 20 10 mousedown 1 mouseup 1; do kill -0 $!; sleep 0.002; done
         until xdotool search --name Done; do xdotool mousedown 1 mouseup 1; done; kill $!"
     );
     let on_sway = || {
@@ -61,7 +62,10 @@ pub fn run(table: &mut Table) {
     let alone = |peer: &Peer| timed(&mut peer.tool("/usr/bin/python3", &[&desk.at("apps/small.py"), "alone"])).0;
     let contestants: Vec<Contestant> = vec![
         ("ours", Box::new(|| shell(&["agentcomp", "run", "--"], &ours))),
-        ("xvfb-run and xdotool", Box::new(|| shell(&["xvfb-run", "-a"], &on_x))),
+        (
+            "xvfb-run and xdotool",
+            Box::new(|| shell(&["xvfb-run", "-a", "-s", "-screen 0 1280x1024x24 -noreset"], &on_x)),
+        ),
         ("sway and swaymsg", Box::new(on_sway)),
         ("", Box::new(|| alone(&wayland))),
         ("", Box::new(|| alone(&xvfb))),

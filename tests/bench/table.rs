@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentcomp_tests::Outcome;
+use agentcomp_tests::{Desk, Outcome};
 
 /// A name, and one round, which returns the time that counts.
 pub type Contestant<'a> = (&'a str, Box<dyn FnMut() -> Duration + 'a>);
@@ -15,6 +15,11 @@ pub fn timed(command: &mut Command) -> (Duration, Outcome) {
     let (time, outcome) = time(|| Outcome::of(command));
     assert_eq!(outcome.status, 0, "{command:?}: {outcome:?}");
     (time, outcome)
+}
+
+/// The milliseconds that it takes to run a program that does nothing.
+pub fn empty_program(desk: &Desk) -> f64 {
+    race(51, vec![("", Box::new(|| timed(&mut desk.program("true")).0))])[0].1.median
 }
 
 pub fn time<T>(work: impl FnOnce() -> T) -> (Duration, T) {

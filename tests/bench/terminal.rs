@@ -11,7 +11,7 @@ use agentcomp_protocol::{
 };
 use agentcomp_tests::{Desk, poll};
 
-use crate::table::{Contestant, Table, race, timed};
+use crate::table::{Contestant, Table, empty_program, race, timed};
 
 pub fn run(table: &mut Table) {
     let desk = Desk::default();
@@ -67,7 +67,8 @@ pub fn run(table: &mut Table) {
         ("tmux send-keys, capture-pane", Box::new(|| time("", &by_tmux(Duration::ZERO)))),
     ];
     let times = race(101, contestants);
-    for (way, time) in &times[..3] {
+    for (calls, (way, time)) in [0.0, 2.0, 1.0].into_iter().zip(&times[..3]) {
+        (calls > 0.0).then(|| table.bound("as many empty programs", calls * empty_program(&desk)));
         table.row(&format!("send a line to a shell, read the answer ({way})"), "ms", *time, &times[3..], 2.0);
     }
     let cat = format!("cat {log}; ");

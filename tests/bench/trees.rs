@@ -35,9 +35,8 @@ pub fn run(table: &mut Table, toolkit: Toolkit) {
             assert!(is_fresh(&outcome.stdout, &text), "{outcome:?}");
             (time, outcome)
         };
-        let processes =
-            Process::of_session(&desk).descendant(toolkit.script().split(' ').next().unwrap()).with_descendants();
-        let work = || processes.iter().filter(|process| !process.has_ended()).map(Process::processor_ms).sum::<f64>();
+        let app = Process::of_session(&desk).app(toolkit);
+        let work = || Process::work_of(&app);
         let ours = || {
             let (text, before) = (change(), work());
             let (time, outcome) = read(&["ui"], text);

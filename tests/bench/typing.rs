@@ -1,8 +1,8 @@
 //! Text into a text area, until the app says that it has all of it.
 
-use std::time::Duration;
+use std::{cell::RefCell, collections::HashMap, time::Duration};
 
-use agentcomp_tests::{Desk, Events, Outcome, Toolkit, poll};
+use agentcomp_tests::{Desk, Events, Outcome, Toolkit, poll, processes::Process};
 
 use serde_json::json;
 
@@ -10,7 +10,7 @@ use crate::{
     FULL_HD, SIZE,
     doors::{Doors, WAYS},
     peers::Peer,
-    table::{Contestant, Table, race, time, timed},
+    table::{Contestant, Figure, Table, race, time, timed},
 };
 
 fn until_received(send: &dyn Fn(), events: &Events) -> Duration {
@@ -63,10 +63,12 @@ fn compare(table: &mut Table, toolkit: Toolkit, count: usize) {
     });
 
     let doors = &Doors::new(&desk);
-    let ours = &|send: &dyn Fn()| {
+    let (app, work) = (Process::of_session(&desk).app(toolkit), RefCell::new(HashMap::<_, Vec<_>>::new()));
+    let ours = &|way: &'static str, send: &dyn Fn()| {
         probe.ok(&["fill", "Notes", "x"]);
         probe.ok(&["key", "BackSpace"]);
-        let time = until_received(send, &probe.events);
+        let (before, time) = (Process::work_of(&app), until_received(send, &probe.events));
+        work.borrow_mut().entry(way).or_default().push(Process::work_of(&app) - before);
         assert_eq!(probe.report().0["Notes"], text);
         time
     };
@@ -77,20 +79,26 @@ fn compare(table: &mut Table, toolkit: Toolkit, count: usize) {
     };
     let mut contestants: Vec<Contestant> = vec![
         (if part == text { "xdotool" } else { "xdotool, from its pace" }, Box::new(theirs)),
-        ("CLI", Box::new(|| ours(&|| drop(probe.ok(&["type", text]))))),
-        ("CLI's `fill`", Box::new(|| ours(&|| drop(probe.ok(&["fill", "Notes", text]))))),
+        ("CLI", Box::new(|| ours("CLI", &|| drop(probe.ok(&["type", text]))))),
+        ("CLI's `fill`", Box::new(|| ours("CLI's `fill`", &|| drop(probe.ok(&["fill", "Notes", text]))))),
     ];
     for way in WAYS.into_iter().filter(|_| toolkit == Toolkit::Qt6) {
         contestants.push((
             way,
-            Box::new(move || ours(&|| drop(doors.call(way, json!({"action": "type", "text": text}), false)))),
+            Box::new(move || ours(way, &|| drop(doors.call(way, json!({"action": "type", "text": text}), false)))),
         ));
     }
     let times = race(if count < 100 { 15 } else { 3 }, contestants);
     let mut peers = vec![times[0]];
     peers.extend((toolkit == Toolkit::Qt6 && part == text).then(|| ("wtype", wtype(&desk, text).into())));
     for &(way, time) in &times[1..] {
-        table.row(&format!("type {count} characters, {toolkit:?} ({way})"), "ms", time, &peers, 2.0);
+        table.bound("the app's own work", Figure::of(work.borrow()[way].clone()).median).row(
+            &format!("type {count} characters, {toolkit:?} ({way})"),
+            "ms",
+            time,
+            &peers,
+            2.0,
+        );
     }
 }
 

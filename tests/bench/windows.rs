@@ -7,7 +7,7 @@ use crate::{
     FULL_HD, SIZE,
     doors::{Doors, WAYS},
     peers::Peer,
-    table::{Contestant, Table, race, timed},
+    table::{Contestant, Table, empty_program, race, timed},
 };
 
 pub fn run(table: &mut Table) {
@@ -35,6 +35,7 @@ pub fn run(table: &mut Table) {
         }
         contestants.rotate_right(3);
         let times = race(101, contestants);
+        table.bound("an empty program", empty_program(desk));
         for &(way, time) in times[..1].iter().chain(&times[3..]) {
             table.row(&format!("`windows`, {count} ({way})"), "ms", time, &times[1..3], 2.0);
         }

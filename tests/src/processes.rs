@@ -64,6 +64,16 @@ impl Process {
             .unwrap_or_else(|| panic!("no {part}"))
     }
 
+    /// The processes of a session's probe.
+    pub fn app(&self, toolkit: crate::Toolkit) -> Vec<Self> {
+        self.descendant(toolkit.script().split(' ').next().unwrap()).with_descendants()
+    }
+
+    /// The milliseconds of processor time of those that still run.
+    pub fn work_of(processes: &[Self]) -> f64 {
+        processes.iter().filter(|process| !process.has_ended()).map(Self::processor_ms).sum()
+    }
+
     pub fn signal(&self, signal: Signal) {
         pidfd_send_signal(&self.handle, signal).unwrap();
     }
