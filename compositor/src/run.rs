@@ -86,9 +86,7 @@ impl Session {
         let (apps, socket) = (self.apps.clone(), self.app_socket.take());
         let prepare = async {
             context.rest_until(Instant::now() + HEAD_START).await;
-            if let Err(error) = context.desktop().devices.keyboard() {
-                context.warn(&error.message);
-            }
+            context.desktop().devices.keyboard()?;
             if let Err(error) = context.start_services().await {
                 context.warn(&format!("{error}. Apps run, but their controls have no names"));
                 context.apps.borrow_mut().give_up_bus();
@@ -99,7 +97,10 @@ impl Session {
             }
             std::future::pending().await
         };
-        let status = self.serve(first_of(context.see_through(id), prepare))?;
+        let status = match self.serve(first_of(async { Ok(context.see_through(id).await) }, prepare)).flatten() {
+            Ok(status) => status,
+            Err(error) => return self.end().and(Err(error)),
+        };
         self.serve(context.record_end(status))?;
         let log = context.apps.borrow().log().text();
         Ok(Finished { status, log, kept: self.end()? })

@@ -78,6 +78,8 @@ fn help_man_pages_and_completions_have_the_commands_and_examples() {
         );
     }
     desk.ok(&["extras", "share"]);
+    let page = fs::read_to_string(desk.path("work/share/man/man1/agentcomp-fill.1")).unwrap();
+    assert!(page.find("TARGET").unwrap() < page.find("TEXT").unwrap(), "{page}");
     let page = fs::read_to_string(desk.path("work/share/man/man1/agentcomp-drive-begin.1")).unwrap();
     assert!(page.contains("who") && page.contains("agentcomp drive begin"), "{page}");
     let complete = ". share/bash-completion/completions/agentcomp.bash; COMP_WORDS=(agentcomp click --but); COMP_CWORD=2; _agentcomp agentcomp --but click; echo $COMPREPLY";

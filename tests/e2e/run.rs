@@ -234,3 +234,11 @@ fn the_pytest_recipe_passes() {
     }
     assert!(ok(desk.run(&["run", "--", "python3", "-m", "pytest", "-q"])).contains("2 passed"));
 }
+
+#[test]
+fn with_no_keymap_it_ends_and_names_the_package() {
+    let desk = Desk::default();
+    desk.set_variable("XKB_CONFIG_ROOT", &desk.at("work"));
+    let outcome = desk.under_run(&[], "sleep 600");
+    assert!(outcome.status == 1 && outcome.stderr.contains("install xkb-data"), "{outcome:?}");
+}

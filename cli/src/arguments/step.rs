@@ -29,7 +29,8 @@ pub enum Step {
     #[command(disable_help_flag = true)]
     Type(Text),
     /// Replace a field's text, and read it back
-    #[command(disable_help_flag = true)]
+    // Clap would put the group first.
+    #[command(disable_help_flag = true, override_usage = "agentcomp fill [OPTIONS] <TARGET> <TEXT|--file <FILE>>")]
     Fill {
         /// The field: a ref or a name
         target: String,

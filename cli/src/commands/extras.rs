@@ -31,7 +31,7 @@ fn write(folder: &Path) -> io::Result<()> {
     write_pages(command, &make("man/man1")?)
 }
 
-fn write_pages(command: clap::Command, folder: &Path) -> io::Result<()> {
+fn write_pages(mut command: clap::Command, folder: &Path) -> io::Result<()> {
     command
         .get_subcommands()
         .filter(|inner| inner.get_name() != "help")
@@ -39,7 +39,9 @@ fn write_pages(command: clap::Command, folder: &Path) -> io::Result<()> {
     // A page joins lines that have no empty one between them.
     let examples =
         command.get_after_help().map(|text| text.to_string().replace("Example:\n  ", "").replace("\n  ", "\n\n"));
-    let command = command.after_help(examples.unwrap_or_default()).mut_subcommands(|inner| {
+    // A page's own synopsis would leave out the flags' values.
+    let usage = command.render_usage().to_string().replace("Usage:", "");
+    let command = command.override_usage(usage).after_help(examples.unwrap_or_default()).mut_subcommands(|inner| {
         let is_help = inner.get_name() == "help";
         inner.hide(is_help)
     });

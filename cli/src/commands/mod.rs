@@ -62,7 +62,12 @@ struct Call {
 /// Does nothing, and reads nothing, unless it is a step or a batch, and its session runs.
 pub fn step_at_once(arguments: Arguments) -> Option<ExitCode> {
     let call = Call::new(&arguments);
-    let joined = || join(&call.session).ok().map(|client| || Ok(client));
+    // The desktop's session may end while we read standard input, and only the core can start it again.
+    let joined = || {
+        (call.session != agentcomp_protocol::runtime::DESKTOP)
+            .then(|| join(&call.session).ok())?
+            .map(|client| || Ok(client))
+    };
     let result = match arguments.command {
         Command::Step(line) => call.step(*line, joined()?),
         Command::Batch { file, max_size } => call.batch(&file, max_size, joined()?),

@@ -15,6 +15,7 @@ use zbus::{DynamicType, Message, message::PrimaryHeader};
 
 /// Far above the longest text or list that we ask for.
 const MAX_MESSAGE: usize = 64 << 20;
+const MAX_GREETING: usize = 1024;
 
 /// Where a call goes: a connection's name, and an object's path there.
 #[derive(Clone, Copy)]
@@ -85,7 +86,9 @@ impl Link {
     pub fn take(&mut self) -> io::Result<Option<Message>> {
         while self.greeting {
             let rest = &self.incoming[self.taken..];
-            let Some(end) = rest.iter().position(|&byte| byte == b'\n') else { return Ok(None) };
+            let Some(end) = rest.iter().position(|&byte| byte == b'\n') else {
+                return if rest.len() > MAX_GREETING { Err(io::ErrorKind::InvalidData.into()) } else { Ok(None) };
+            };
             if !rest.starts_with(b"OK") && !rest.starts_with(b"DATA") {
                 return Err(io::ErrorKind::PermissionDenied.into());
             }

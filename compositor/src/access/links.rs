@@ -18,9 +18,9 @@ use super::link::{self, Link};
 use crate::process::Process;
 
 pub struct Links {
-    pub bus: Link,
+    bus: Link,
     /// By the app's name on the bus.
-    pub direct: HashMap<Arc<str>, Link>,
+    direct: HashMap<Arc<str>, Link>,
 }
 
 pub enum Heard {
@@ -31,6 +31,14 @@ pub enum Heard {
 }
 
 impl Links {
+    pub fn new(bus: Link) -> Self {
+        Self { bus, direct: HashMap::new() }
+    }
+
+    pub fn keep_only(&mut self, is_there: impl Fn(&str) -> bool) {
+        self.direct.retain(|app, _| is_there(app));
+    }
+
     pub fn to(&mut self, app: &str) -> &mut Link {
         self.direct.get_mut(app).unwrap_or(&mut self.bus)
     }
@@ -82,7 +90,11 @@ impl Links {
 
 #[cfg(test)]
 mod tests {
-    use std::{io::Read, os::unix::net::UnixListener, process::Command};
+    use std::{
+        io::{Read, Write},
+        os::unix::net::UnixListener,
+        process::Command,
+    };
 
     use super::*;
 
@@ -92,7 +104,7 @@ mod tests {
         let listener = UnixListener::bind(folder.path().join("a b")).unwrap();
         let address = format!("unix:path={}/a%20b", folder.path().display());
         let (bus, _daemon) = UnixStream::pair().unwrap();
-        let mut links = Links { bus: Link::new(bus).unwrap(), direct: HashMap::new() };
+        let mut links = Links::new(Link::new(bus).unwrap());
 
         let mut other = Command::new("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
         let refused = links.connect(":1.1".into(), &address, Process::of(other.id() as i32).unwrap());
@@ -101,7 +113,9 @@ mod tests {
         assert_eq!(listener.accept().unwrap().0.read(&mut [0]).unwrap(), 0);
 
         links.connect(":1.2".into(), &address, Process::of(std::process::id() as i32).unwrap()).unwrap();
-        drop(listener.accept());
+        // A greeting that never ends.
+        let (mut app, _) = listener.accept().unwrap();
+        app.write_all(&[b'x'; 2000]).unwrap();
         let heard = links.next(Instant::now() + std::time::Duration::from_secs(20)).unwrap();
         assert!(matches!(heard, Heard::Lost(app) if &*app == ":1.2") && links.direct.is_empty());
     }

@@ -50,7 +50,8 @@ pub struct Access {
     pub looks: RefCell<Looks>,
     /// The pages that the last read found, and how things stood when they last caught up.
     pub pages: RefCell<Vec<Control>>,
-    pub pages_fresh_at: Cell<(u64, u64)>,
+    pub pages_caught_up: Cell<Option<((u64, u64), Instant)>>,
+    pub hit_tests: Cell<i32>,
 }
 
 /// A handle for another thread. Its calls block, one at a time.
@@ -73,7 +74,8 @@ impl Access {
             refs: RefCell::default(),
             looks: RefCell::default(),
             pages: RefCell::default(),
-            pages_fresh_at: Cell::default(),
+            pages_caught_up: Cell::default(),
+            hit_tests: Cell::default(),
         }
     }
 

@@ -21,7 +21,7 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(socket: UnixStream) -> io::Result<Self> {
-        Ok(Self { links: Links { bus: Link::to_bus(socket)?, direct: HashMap::new() }, known: HashMap::new() })
+        Ok(Self { links: Links::new(Link::to_bus(socket)?), known: HashMap::new() })
     }
 
     /// Makes the calls together, and returns their answers in order.
@@ -53,7 +53,7 @@ impl Reader {
         let cause = if Instant::now() < deadline { io::ErrorKind::NotConnected } else { io::ErrorKind::TimedOut };
         let roots = listed.first().and_then(Answer::applications).ok_or(cause)?;
         self.known.retain(|bus, _| roots.iter().any(|root| root.bus == *bus));
-        self.links.direct.retain(|bus, _| self.known.contains_key(bus));
+        self.links.keep_only(|bus| self.known.contains_key(bus));
         let mut apps = vec![];
         for root in roots {
             if !self.known.contains_key(&root.bus) {
@@ -86,7 +86,7 @@ impl Reader {
     }
 
     fn process_of(&mut self, bus: &str, deadline: Instant) -> io::Result<Option<i32>> {
-        let reply = self.links.bus.ask(DAEMON, "GetConnectionUnixProcessID", &bus, deadline)?;
+        let reply = self.links.to(DAEMON.0).ask(DAEMON, "GetConnectionUnixProcessID", &bus, deadline)?;
         Ok(Answer(Some(reply)).unsigned().and_then(|pid| pid.try_into().ok()))
     }
 }

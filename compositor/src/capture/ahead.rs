@@ -42,7 +42,12 @@ impl Desktop {
 
     /// Call it only while no step acts. Returns when it is next due.
     pub(crate) fn encode_ahead(&mut self) -> Option<Instant> {
-        self.ahead.take_if(|ahead| Instant::now() > ahead.until);
+        self.ahead.take_if(|ahead| Instant::now() >= ahead.until);
+        self.make_file().or_else(|| self.ahead.as_ref().filter(|ahead| ahead.file.is_some()).map(|ahead| ahead.until))
+    }
+
+    /// If the apps have yet to rest, it returns when they will have.
+    fn make_file(&mut self) -> Option<Instant> {
         let is_due = |ahead: &&mut Ahead| {
             ahead.changes_left > 0 && ahead.passes_left > 0 && ahead.done.0 != self.scene.revision()
         };

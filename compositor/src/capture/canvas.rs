@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, OnceLock},
 };
 
-use agentcomp_protocol::{Rect, Result, WindowId, human::Patch, wire::bulk};
+use agentcomp_protocol::{Rect, Result, WindowId, human::Patch};
 
 use super::{
     cores,
@@ -52,7 +52,7 @@ impl Frame {
 
     /// The same in a memfd.
     pub fn png_file(&self) -> Result<File> {
-        bulk::write_parts(&super::png::encode(&self.bands, self.width)).map(File::from)
+        super::png::file(&self.bands, self.width)
     }
 
     /// The bands that differ from an older frame's, stacked, with each one's top and height.

@@ -62,7 +62,7 @@ impl Shot {
         let size = Size { width: side(source.width), height: side(source.height) };
         let width = size.width as usize;
 
-        let file_of = |bands: &[Arc<Band>]| bulk::write_parts(&png::encode(bands, width)).map(File::from);
+        let file_of = |bands: &[Arc<Band>]| png::file(bands, width);
         let file = match format {
             Format::Png if self.is_whole_png(query) => self.made.take().map_or_else(|| file_of(&self.bands), Ok)?,
             Format::Png if self.cursor.is_none() && self.labels.is_empty() => file_of(&self.scaled(size, true))?,
@@ -154,7 +154,9 @@ fn scale(rows: &[&[u32]], (width, height): (usize, usize), for_png: bool) -> Vec
         let mut pixels = vec![0; width * area.height as usize];
         source.paint(area, &mut pixels);
         let band = slot.insert(Band::new(pixels));
-        for_png.then(|| packer.pack_once(band, width));
+        if for_png {
+            packer.pack_once(band, width);
+        }
     });
     bands.into_iter().flatten().collect()
 }

@@ -4,7 +4,9 @@
 //! Matches are found between whole pixels, which suits flat colour and text and is many times
 //! faster than matching bytes. A band that turns out to be a photograph is filtered instead.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, fs::File, sync::Arc};
+
+use agentcomp_protocol::{Result, wire::bulk};
 
 use super::{
     canvas::Band,
@@ -32,6 +34,11 @@ const LONG_RUN: usize = 256;
 fn pack(bands: &[Arc<Band>], width: usize) {
     let missing: Vec<_> = bands.iter().filter(|band| band.packed.get().is_none()).collect();
     cores::share(missing, |packer: &mut Packer, band| packer.pack_once(band, width));
+}
+
+/// In a memfd.
+pub fn file(bands: &[Arc<Band>], width: usize) -> Result<File> {
+    bulk::write_parts(&encode(bands, width)).map(File::from)
 }
 
 /// The file, in parts that follow each other.

@@ -7,25 +7,28 @@ use std::{
     time::Duration,
 };
 
-use super::{MAX_THREADS, Process, clock_time, threads};
+use super::{Process, clock_time, threads};
 
 #[cfg(target_arch = "x86_64")]
 const POLL: libc::c_long = libc::SYS_poll;
 #[cfg(not(target_arch = "x86_64"))]
 const POLL: libc::c_long = libc::c_long::MIN;
 
+/// With more threads or fds than this, to look takes as long as to wait.
+const MOST: usize = 128;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sleep {
-    /// Every thread waits for an fd or for another thread, and none has a timer that is due soon.
+    /// Every thread waits for an fd or for another thread, and none with a short timeout.
     Sound,
     /// A thread is at work.
     NotYet,
-    /// A timer is due soon, or may be: we cannot see into the wait, or may not look.
+    /// A timeout is short, or may be: we cannot see into the wait, or may not look.
     Light,
 }
 
 impl Process {
-    /// A wait's length counts from when it began, so wake the main thread first.
+    /// The kernel tells how long a wait is, and not how much of it is left. So wake the main thread first.
     pub fn sleep(self, soon: Duration) -> Sleep {
         let mut clock = 0;
         // SAFETY: the pointer is to a live value.
@@ -34,9 +37,20 @@ impl Process {
         }
         let (before, main) = (clock_time(clock), self.pid.to_string());
         let of = |thread: std::path::PathBuf| sleep_of(&thread, thread.ends_with(&main), soon).unwrap_or(Sleep::Light);
-        let lightest = threads(self.pid).take(MAX_THREADS).map(of).max().unwrap_or(Sleep::Light);
+        let threads: Vec<_> = threads(self.pid).take(MOST + 1).collect();
+        if threads.len() > MOST || self.may_have_timer_fd() {
+            return Sleep::Light;
+        }
+        let lightest = threads.into_iter().map(of).max().unwrap_or(Sleep::Light);
         // A thread may have woken one that we had already seen. It has then used the processor.
         lightest.max(if clock_time(clock) == before { Sleep::Sound } else { Sleep::NotYet })
+    }
+
+    fn may_have_timer_fd(self) -> bool {
+        let Ok(fds) = fs::read_dir(format!("/proc/{}/fd", self.pid)) else { return true };
+        let is_timer =
+            |fd: fs::DirEntry| fs::read_link(fd.path()).is_ok_and(|kind| kind.ends_with("anon_inode:[timerfd]"));
+        fds.flatten().enumerate().any(|(index, fd)| index >= MOST || is_timer(fd))
     }
 }
 
@@ -58,7 +72,6 @@ fn sleep_of(thread: &Path, is_main: bool, soon: Duration) -> Option<Sleep> {
             (libc::FUTEX_WAIT_BITSET, _) => time_at(thread, fourth)?.saturating_sub(clock_time(libc::CLOCK_REALTIME)),
             _ => return None,
         },
-        // Loops on epoll keep their timers in fds.
         _ => return None,
     };
     (timeout >= soon).then_some(Sleep::Sound)
@@ -108,7 +121,8 @@ mod tests {
             assert_eq!((sleep(&script, 1), sleep(&script, 100)), (Sleep::Sound, Sleep::Light), "{script}");
         }
         assert_eq!(sleep(&beside("threading.Event().wait()"), 100), Sleep::Sound);
-        for script in ["select.epoll().poll()".into(), beside("time.sleep(60)")] {
+        let timer = "import ctypes\nctypes.CDLL(None).timerfd_create(1, 0)\nselect.poll().poll()";
+        for script in ["select.epoll().poll()".into(), timer.into(), beside("time.sleep(60)")] {
             assert_eq!(sleep(&script, 1), Sleep::Light, "{script}");
         }
     }

@@ -79,7 +79,9 @@ impl Drop for Turn<'_> {
             let mut desktop = self.0.desktop();
             desktop.release_held(None);
             desktop.frames.hurry(false);
-            self.0.queue.is_giving.get().then(|| self.0.queue.end_input());
+            if self.0.queue.is_giving.get() {
+                self.0.queue.end_input();
+            }
         }
         self.0.queue.steps.borrow_mut().retain(|other| !Rc::ptr_eq(other, &self.0.progress));
         self.0.waker.ping();

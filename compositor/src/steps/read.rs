@@ -77,7 +77,7 @@ impl Step {
         let mut attempts = 0..3;
         let mut has_new_pages = false;
         loop {
-            self.let_pages_catch_up(has_new_pages).await?;
+            self.let_pages_catch_up(has_new_pages, self.answer_deadline(READING)).await?;
             let (bus, stage, deadline) = (self.access.bus(), self.stage(), self.answer_deadline(READING));
             let snapshot = self.beside(move || bus.read(stage, scope, deadline)).await?;
             // Firefox only starts to collect a page's boxes and text when it is first asked for them.

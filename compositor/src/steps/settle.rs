@@ -108,7 +108,7 @@ impl Step {
         let start = Instant::now();
         self.queue.end_input();
         let settling = self.settle(app.as_ref(), before.changes, self.options.settle.unwrap_or(WATCH), false);
-        let picture = first_of(settling, self.keep_pages_fresh(before.changes)).await;
+        let picture = first_of(settling, self.keep_pages_fresh(app.as_ref(), before.changes)).await;
         let outcome = Outcome { picture, watched_ms: start.elapsed().as_millis() as u32 };
         self.queue.seen.set(self.changes());
 
@@ -197,7 +197,9 @@ impl Step {
 
     /// Whether the app is seen, before the deadline and any further change, to have nothing more to do.
     async fn falls_asleep(&self, app: &Recipient, changes: u64, deadline: Instant) -> bool {
-        let (Some(peer), [process]) = (app.peer(), &app.processes()[..]) else { return false };
+        let (Some(peer), [process]) = (app.peer().filter(|peer| !peer.has_left()), &app.processes()[..]) else {
+            return false;
+        };
         // A caret or a drawing that changes nothing also asks for a frame.
         while Instant::now() < deadline && self.changes() == changes && !self.desktop().scene.awaits_drawing() {
             self.desktop().frames.answer();
@@ -205,6 +207,8 @@ impl Step {
                 return false;
             }
             while Instant::now() < deadline && self.changes() == changes && !self.desktop().frames.is_awaited() {
+                // It may be asleep only until it has our answer to its last request.
+                let _ = self.desktop().display.flush_clients();
                 match process.sleep(LONG_REST) {
                     Sleep::Sound if peer.line.is_silent() => return !self.desktop().scene.awaits_drawing(),
                     Sleep::Sound | Sleep::NotYet => self.rest_until(Instant::now() + GLANCE / 2).await,
