@@ -58,6 +58,7 @@ pub struct Sandbox {
 impl Sandbox {
     /// Call this on a thread that lives as long as the sandbox should: bubblewrap dies with it.
     pub fn confined(policy: &Policy, setup: &Setup) -> Result<Self> {
+        installed_init()?;
         let mut bwrap = Bwrap::default();
         bwrap.words(&["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]);
         bwrap.words(&["--unshare-cgroup-try", "--as-pid-1", "--die-with-parent", "--new-session"]);
@@ -95,7 +96,7 @@ impl Sandbox {
 
     /// An init that confines nothing, and still ends every process that it started.
     pub fn unconfined() -> Result<Self> {
-        let mut command = Command::new(Binary::Front.path().map_err(cannot("find our own executable"))?);
+        let mut command = Command::new(installed_init()?);
         command.arg(init::COMMAND);
         Self::spawn(command, Groups::default())
     }
@@ -213,6 +214,11 @@ impl Drop for Sandbox {
     fn drop(&mut self) {
         self.end();
     }
+}
+
+fn installed_init() -> Result<PathBuf> {
+    let found = Binary::Front.path().and_then(|path| path.metadata().map(|_| path));
+    found.map_err(cannot("find agentcomp, which has to be in the folder that has agentcomp-core"))
 }
 
 fn readable(fd: BorrowedFd, limit: Duration) -> bool {

@@ -18,6 +18,8 @@ class Sheet(W.QWidget):
         match event.text():
             case "t":
                 C.QTimer.singleShot(1, C.Qt.TimerType.PreciseTimer, self.finish)
+            case "l":
+                C.QTimer.singleShot(100, self.finish)
             case "f":
                 self.finish()
             case "w":

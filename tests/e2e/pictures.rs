@@ -107,7 +107,7 @@ fn encoding_ahead_hides_no_change() {
 fn a_drawing_that_follows_on_a_timer_a_frame_or_a_thread_is_in_the_picture() {
     let desk = Desk::default();
     desk.script("relay.py", &["--size", "200x200"]);
-    for (count, way) in (1..).zip(["t", "f", "w", "s"].repeat(10)) {
+    for (count, way) in (1..).zip(["t", "l", "f", "w", "s"].repeat(10)) {
         desk.ok(&["key", way, "--settle", "10", "--screenshot", "shot.png"]);
         assert_eq!(Picture::read(&desk.path("work/shot.png")).at(100, 100), 0x00ff00 + count, "{way}");
     }

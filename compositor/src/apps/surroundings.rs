@@ -49,6 +49,8 @@ const TOOLKITS: &[(&str, &str)] = &[
     ("LIBGL_ALWAYS_SOFTWARE", "1"),
     // GTK 4's own software renderer is much faster than OpenGL on Mesa's.
     ("GSK_RENDERER", "cairo"),
+    // Qt would set a timer of 100 ms after each frame, and steps wait for timers that short.
+    ("QT_WAYLAND_FRAME_CALLBACK_TIMEOUT", "5000"),
     ("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"),
     ("GNOME_ACCESSIBILITY", "1"),
     ("ACCESSIBILITY_ENABLED", "1"),

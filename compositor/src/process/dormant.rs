@@ -36,7 +36,11 @@ impl Process {
             return Sleep::Light;
         }
         let (before, main) = (clock_time(clock), self.pid.to_string());
-        let of = |thread: std::path::PathBuf| sleep_of(&thread, thread.ends_with(&main), soon).unwrap_or(Sleep::Light);
+        let of = |thread: std::path::PathBuf| match timeout_of(&thread, thread.ends_with(&main)) {
+            Ok(timeout) if timeout >= soon => Sleep::Sound,
+            Ok(_) => Sleep::Light,
+            Err(sleep) => sleep,
+        };
         let threads: Vec<_> = threads(self.pid).take(MOST + 1).collect();
         if threads.len() > MOST || self.may_have_timer_fd() {
             return Sleep::Light;
@@ -44,6 +48,11 @@ impl Process {
         let lightest = threads.into_iter().map(of).max().unwrap_or(Sleep::Light);
         // A thread may have woken one that we had already seen. It has then used the processor.
         lightest.max(if clock_time(clock) == before { Sleep::Sound } else { Sleep::NotYet })
+    }
+
+    /// That of the wait that its main thread is in, which counts from when it began.
+    pub fn timeout(self) -> Result<Duration, Sleep> {
+        timeout_of(format!("/proc/{0}/task/{0}", self.pid).as_ref(), true)
     }
 
     fn may_have_timer_fd(self) -> bool {
@@ -54,27 +63,28 @@ impl Process {
     }
 }
 
-fn sleep_of(thread: &Path, is_main: bool, soon: Duration) -> Option<Sleep> {
+fn timeout_of(thread: &Path, is_main: bool) -> Result<Duration, Sleep> {
     // "running", or the call's number and its arguments.
-    let call = fs::read_to_string(thread.join("syscall")).ok()?;
+    let call = fs::read_to_string(thread.join("syscall")).map_err(|_| Sleep::Light)?;
     let mut words = call.split_whitespace();
-    let Ok(number) = words.next()?.parse::<libc::c_long>() else { return Some(Sleep::NotYet) };
-    let arguments = words.map(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok());
-    let [_, second, third, fourth, ..] = arguments.collect::<Option<Vec<_>>>()?[..] else { return None };
+    let number: libc::c_long = words.next().and_then(|word| word.parse().ok()).ok_or(Sleep::NotYet)?;
+    let arguments = words.map_while(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok());
+    let [_, second, third, fourth, ..] = arguments.collect::<Vec<_>>()[..] else { return Err(Sleep::Light) };
+    let until = |clock| time_at(thread, fourth).map(|end| end.saturating_sub(clock_time(clock)));
     let timeout = match number {
-        POLL => u64::try_from(third as i32).map_or(Duration::MAX, Duration::from_millis),
-        libc::SYS_ppoll => time_at(thread, third)?,
+        POLL => Some(u64::try_from(third as i32).map_or(Duration::MAX, Duration::from_millis)),
+        libc::SYS_ppoll => time_at(thread, third),
         // The main thread is in the middle of something.
-        libc::SYS_futex if is_main => return Some(Sleep::NotYet),
+        libc::SYS_futex if is_main => return Err(Sleep::NotYet),
         libc::SYS_futex => match (second as i32 & libc::FUTEX_CMD_MASK, second as i32 & libc::FUTEX_CLOCK_REALTIME) {
-            (libc::FUTEX_WAIT, _) => time_at(thread, fourth)?,
-            (libc::FUTEX_WAIT_BITSET, 0) => time_at(thread, fourth)?.saturating_sub(clock_time(libc::CLOCK_MONOTONIC)),
-            (libc::FUTEX_WAIT_BITSET, _) => time_at(thread, fourth)?.saturating_sub(clock_time(libc::CLOCK_REALTIME)),
-            _ => return None,
+            (libc::FUTEX_WAIT, _) => time_at(thread, fourth),
+            (libc::FUTEX_WAIT_BITSET, 0) => until(libc::CLOCK_MONOTONIC),
+            (libc::FUTEX_WAIT_BITSET, _) => until(libc::CLOCK_REALTIME),
+            _ => None,
         },
-        _ => return None,
+        _ => None,
     };
-    (timeout >= soon).then_some(Sleep::Sound)
+    timeout.ok_or(Sleep::Light)
 }
 
 /// The `timespec` at an address. With none, the wait has no end.

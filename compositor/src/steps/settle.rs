@@ -5,24 +5,20 @@ use std::time::{Duration, Instant};
 use agentcomp_protocol::{App, AppStatus, Change, Outcome, Reply, Result, WindowName, bail, text::quoted};
 
 use super::{GLANCE, PATIENCE, Progress, Step};
-use crate::{
-    context::first_of,
-    process::{Process, Sleep},
-    scene::Recipient,
-};
+use crate::{context::first_of, process::Process, scene::Recipient};
 
 /// How long the picture is watched after input, unless the step says otherwise.
 const WATCH: Duration = Duration::from_millis(500);
 
 /// How long the picture has to rest, with the app idle too, to count as settled, unless the app is seen to sleep soundly.
-const REST: Duration = Duration::from_millis(3);
+pub const REST: Duration = Duration::from_millis(3);
 
 /// The same where frames may follow each other on a 60 Hz timer: in an X11 app, in one of several processes,
 /// and in what has begun to look like an animation.
-const LONG_REST: Duration = Duration::from_millis(40);
+pub const LONG_REST: Duration = Duration::from_millis(40);
 
-/// How long an app that works without drawing can hold up a step.
-const LONGEST_WORK: Duration = Duration::from_millis(150);
+/// How long an app that works without drawing, or has set a timer, can hold up a step.
+pub const LONGEST_WORK: Duration = Duration::from_millis(150);
 
 /// The desktop as it was before a step's input.
 pub struct Before {
@@ -107,7 +103,7 @@ impl Step {
         }
         let start = Instant::now();
         self.queue.end_input();
-        let settling = self.settle(app.as_ref(), before.changes, self.options.settle.unwrap_or(WATCH), false);
+        let settling = self.settle_with_timers(app.as_ref(), before.changes, self.options.settle.unwrap_or(WATCH));
         let picture = first_of(settling, self.keep_pages_fresh(app.as_ref(), before.changes)).await;
         let outcome = Outcome { picture, watched_ms: start.elapsed().as_millis() as u32 };
         self.queue.seen.set(self.changes());
@@ -149,6 +145,25 @@ impl Step {
         }
     }
 
+    /// Goes on watching while the app has a short timer, as for a pressed button or a field that waits for more keys.
+    async fn settle_with_timers(&self, app: Option<&Recipient>, since: u64, watch: Duration) -> Change {
+        let start = Instant::now();
+        loop {
+            let picture = self.settle(app, since, watch.saturating_sub(start.elapsed()), false).await;
+            let Some(app) = app.filter(|_| picture == Change::Changed) else { return picture };
+            let changes = self.changes();
+            match self.pending_timer(app, start).await {
+                Some(due) if due < start + watch => {
+                    self.holds(due + GLANCE, || self.changes() != changes).await;
+                }
+                Some(_) => return Change::Changing,
+                None if self.changes() == changes => return picture,
+                None if start.elapsed() >= watch => return Change::Changing,
+                None => {}
+            }
+        }
+    }
+
     /// Watches the picture, from when it had changed `since` times, for at most `watch`.
     pub(super) async fn settle(&self, app: Option<&Recipient>, since: u64, watch: Duration, patient: bool) -> Change {
         let cap = Instant::now() + watch;
@@ -165,7 +180,8 @@ impl Step {
             let at_rest = at_rest && !self.desktop().scene.awaits_drawing() && change_after(since)().is_none();
             return if at_rest { Change::Unchanged } else { Change::Changing };
         };
-        let mut rest = if patient || app.is_some_and(Recipient::keeps_own_time) { LONG_REST } else { REST };
+        let mut rest =
+            if patient || changes - since > 2 || app.is_some_and(Recipient::keeps_own_time) { LONG_REST } else { REST };
         let mut changed_at = Instant::now();
         loop {
             let rested = Instant::now() + rest;
@@ -193,30 +209,6 @@ impl Step {
                 return Change::Changing;
             }
         }
-    }
-
-    /// Whether the app is seen, before the deadline and any further change, to have nothing more to do.
-    async fn falls_asleep(&self, app: &Recipient, changes: u64, deadline: Instant) -> bool {
-        let (Some(peer), [process]) = (app.peer().filter(|peer| !peer.has_left()), &app.processes()[..]) else {
-            return false;
-        };
-        // A caret or a drawing that changes nothing also asks for a frame.
-        while Instant::now() < deadline && self.changes() == changes && !self.desktop().scene.awaits_drawing() {
-            self.desktop().frames.answer();
-            if !self.answers(app, deadline).await {
-                return false;
-            }
-            while Instant::now() < deadline && self.changes() == changes && !self.desktop().frames.is_awaited() {
-                // It may be asleep only until it has our answer to its last request.
-                let _ = self.desktop().display.flush_clients();
-                match process.sleep(LONG_REST) {
-                    Sleep::Sound if peer.line.is_silent() => return !self.desktop().scene.awaits_drawing(),
-                    Sleep::Sound | Sleep::NotYet => self.rest_until(Instant::now() + GLANCE / 2).await,
-                    Sleep::Light => return false,
-                }
-            }
-        }
-        false
     }
 
     /// A pause between the parts of one action, until the app has drawn what the last part did.
