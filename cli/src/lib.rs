@@ -38,7 +38,7 @@ pub fn front() -> ExitCode {
         env::args_os().skip(1).any(|word| word == "batch" || word.to_str().is_some_and(Line::has_subcommand));
     if names_step
         && xvfb_run_at().is_none()
-        && let Some(status) = Arguments::try_parse().ok().and_then(commands::step_at_once)
+        && let Some(status) = Arguments::read().ok().and_then(commands::step_at_once)
     {
         return status;
     }
@@ -83,7 +83,7 @@ pub fn core() -> ExitCode {
 }
 
 fn command_line() -> ExitCode {
-    match Arguments::try_parse().map_err(arguments::discreet) {
+    match Arguments::read().map_err(arguments::discreet) {
         Ok(arguments) => {
             let output = Output { json: arguments.json };
             commands::run(arguments).unwrap_or_else(|error| output.fail(&error))

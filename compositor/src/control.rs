@@ -52,6 +52,7 @@ struct Running {
 impl Control {
     pub fn new(context: Rc<Context>, display: DisplayHandle) -> Self {
         display.set_default_max_buffer_size(OUTGOING_BYTES);
+        // Clients count on this order.
         display.create_global::<Self, Agent, ()>(1, ());
         display.create_global::<Self, human::Handle, ()>(1, ());
         Self { context, display, clients: vec![], users: Default::default(), running: vec![], stoppers: vec![] }

@@ -34,6 +34,8 @@ pub struct Client {
     connection: Connection,
     queue: EventQueue<Events>,
     events: Events,
+    agent: AgentcompAgentV1,
+    human: AgentcompHumanV1,
     /// Called when a step begins to wait for a pause to end.
     pub on_parking: fn(),
     /// Called as each step begins. What it returns is dropped as the step ends.
@@ -44,8 +46,6 @@ pub struct Client {
 
 #[derive(Default)]
 struct Events {
-    agent: Option<AgentcompAgentV1>,
-    human: Option<AgentcompHumanV1>,
     inbox: Inbox,
 }
 
@@ -64,13 +64,17 @@ impl Client {
         let pid = runtime::process_behind(&stream);
         let connection = Connection::from_socket(stream).map_err(Error::cannot("connect to the session"))?;
         let queue = connection.new_event_queue();
-        connection.display().get_registry(&queue.handle(), ());
+        // Its two globals always have these names, which saves a round trip.
+        let registry = connection.display().get_registry(&queue.handle(), ());
+        let (agent, human) = (registry.bind(1, 1, &queue.handle(), ()), registry.bind(2, 1, &queue.handle(), ()));
         Ok(Self {
             name: name.into(),
             pid,
             connection,
             queue,
             events: Events::default(),
+            agent,
+            human,
             on_parking: || {},
             on_step: |_| None,
             drive: None,
@@ -106,21 +110,15 @@ impl Client {
     pub fn follow(&mut self, request: impl Into<Request>, mut hear: impl FnMut(News) -> Result<()>) -> Result<Reply> {
         let mut request = request.into();
         let _guard = (self.on_step)(&request.verb);
-        let (agent, human) = loop {
-            match self.events.agent.clone().zip(self.events.human.clone()) {
-                Some(handles) => break handles,
-                None => self.receive()?,
-            }
-        };
         self.events.inbox = Inbox::default();
         request.options.drive = request.options.drive.or(self.drive.clone());
         let begins_drive = matches!(request.verb, Verb::Act(Action::DriveBegin(_)));
         let (step, sent) = match request {
             Request { verb: Verb::Human(request), .. } => {
-                (crate::wire::human::send(&human, request, &self.queue.handle())?, Ok(()))
+                (crate::wire::human::send(&self.human, request, &self.queue.handle())?, Ok(()))
             }
             request => {
-                let step = agent.create_step(&self.queue.handle(), ());
+                let step = self.agent.create_step(&self.queue.handle(), ());
                 (step.clone(), send(&step, request))
             }
         };
@@ -178,24 +176,6 @@ impl Client {
     }
 }
 
-impl Dispatch<wl_registry::WlRegistry, ()> for Events {
-    fn event(
-        events: &mut Self,
-        registry: &wl_registry::WlRegistry,
-        event: wl_registry::Event,
-        (): &(),
-        _: &Connection,
-        queue: &QueueHandle<Self>,
-    ) {
-        let wl_registry::Event::Global { name, interface, .. } = event else { return };
-        match &interface[..] {
-            "agentcomp_agent_v1" => events.agent = Some(registry.bind(name, 1, queue, ())),
-            "agentcomp_human_v1" => events.human = Some(registry.bind(name, 1, queue, ())),
-            _ => {}
-        }
-    }
-}
-
 impl Dispatch<agentcomp_step_v1::AgentcompStepV1, ()> for Events {
     fn event(
         events: &mut Self,
@@ -209,6 +189,7 @@ impl Dispatch<agentcomp_step_v1::AgentcompStepV1, ()> for Events {
     }
 }
 
+delegate_noop!(Events: ignore wl_registry::WlRegistry);
 delegate_noop!(Events: ignore AgentcompAgentV1);
 delegate_noop!(Events: ignore AgentcompHumanV1);
 delegate_noop!(Events: ignore wayland_client::protocol::wl_callback::WlCallback);

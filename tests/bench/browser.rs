@@ -29,8 +29,7 @@ pub fn run(table: &mut Table) {
     for (page, rows) in [("small page", 10), ("10,000 elements", 2000)] {
         desk.ok(&["goto", &format!("localhost:{port}/rows?{rows}")]);
         let mut clicks = 1..;
-        let (browser, work) =
-            (&Process::of_session(desk).descendant("chromium").with_descendants(), &RefCell::new(vec![]));
+        let (browser, work) = (&Process::of_session(desk).descendants(), &RefCell::new(vec![]));
         let ours = move || {
             let before = Process::work_of(browser);
             let (time, outcome) = timed(&mut desk.command(&["click", "Add", "--ui"]));
@@ -59,7 +58,7 @@ pub fn run(table: &mut Table) {
         }
         let times = race(7, contestants);
         table.row(&format!("click by name, get the new outline, {page}"), "ms", times[0].1, &times[1..2], 2.0);
-        table.bound("the browser's own work", Figure::of(work.take()).median);
+        table.bound("the sandbox's own work", Figure::of(work.take()).median);
         table.row("the same, where the peer does not wait for the page to settle", "ms", times[0].1, &times[2..], 2.0);
     }
 }

@@ -6,7 +6,7 @@ mod step;
 use std::{path::PathBuf, time::Duration};
 
 use agentcomp_protocol::action;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use self::{start::*, step::*};
 
@@ -25,6 +25,20 @@ pub struct Arguments {
     /// Bound whatever waits
     #[arg(long, global = true, value_name = "SECONDS", value_parser = duration, help_heading = "Everywhere")]
     pub timeout: Option<Duration>,
+}
+
+impl Arguments {
+    /// To prepare all commands takes clap longer than many steps take. So this first tries with only those
+    /// that the words name. Help and errors come from the whole grammar.
+    pub fn read() -> Result<Self, clap::Error> {
+        let (whole, words) = (Self::command(), Vec::from_iter(std::env::args_os()));
+        let named = whole.get_subcommands().filter(|command| words.iter().any(|word| word == command.get_name()));
+        let part = clap::Command::new("agentcomp").args(whole.get_arguments()).subcommands(named.cloned());
+        let matches = part.disable_help_subcommand(true).try_get_matches_from(&words);
+        matches
+            .and_then(|mut matches| Self::from_arg_matches_mut(&mut matches))
+            .or_else(|_| Self::try_parse_from(&words))
+    }
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {

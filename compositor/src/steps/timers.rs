@@ -48,9 +48,12 @@ impl Step {
     /// Notes the focused app's next timer, such as its caret's, so that it is not taken for an answer to the input.
     pub(super) async fn note_timer(&self) {
         let app = self.focused_app().filter(|_| self.options.settle != Some(Duration::ZERO));
-        let Some((app, process)) = app.as_ref().and_then(|app| Some((app, lone_process(app)?))) else { return };
+        let Some((app, process)) = app.as_ref().and_then(|app| Some((app, app.peer().and(app.process)?))) else {
+            return;
+        };
         let deadline = Instant::now() + REST;
-        if process.timeout() == Ok(Duration::MAX) || self.answers(app, deadline).await {
+        if process.timeout() == Ok(Duration::MAX) || (lone_process(app).is_some() && self.answers(app, deadline).await)
+        {
             self.old_timer.set(self.next_timer(process, deadline).await.map(|due| (process, due)));
         }
     }
@@ -58,11 +61,12 @@ impl Step {
     /// When a timer is due that may have more to draw for the input that ended at `since`. The app has to
     /// have answered a ping just now.
     pub(super) async fn pending_timer(&self, app: &Recipient, since: Instant) -> Option<Instant> {
-        let process = lone_process(app)?;
+        let process = app.peer().and(app.process)?;
         let due = self.next_timer(process, Instant::now() + REST).await?;
         // Only the first timer shows, so an old one may hide a new one.
         let is_new = self.old_timer.get().is_some_and(|(other, old)| other == process && due + SAME < old);
-        (due < since + if is_new { LONGEST_WORK } else { LONG_REST }).then_some(due)
+        let is_soon = due < since + if is_new { LONGEST_WORK } else { LONG_REST };
+        (is_soon && lone_process(app).is_some()).then_some(due)
     }
 
     async fn next_timer(&self, process: Process, deadline: Instant) -> Option<Instant> {
