@@ -1,4 +1,4 @@
-"""Each key turns the window red at once, and then, in the way that the key names, a shade of green that counts the keys."""
+"""Each key turns the window red, and then, in the way that it names, a shade of green that counts the keys."""
 
 import threading
 import time
