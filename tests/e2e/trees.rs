@@ -104,6 +104,11 @@ fn an_app_that_has_a_socket_of_its_own_is_read_there() {
     let desk = Desk::default();
     let probe = desk.probe(Toolkit::Gtk3, &[]);
     assert!(probe.ok(&["ui"]).contains("Press"));
-    // The state of a connected socket is 03.
-    assert_eq!(desk.inside("grep -c ' 03 .*at-spi2' /proc/net/unix").stdout.trim(), "1");
+    // The end that the app has accepted is listed in our network namespace, with its inode before its path.
+    let app = agentcomp_tests::processes::Process::of_session(&desk).descendant("gtk.py");
+    let fds = std::fs::read_dir(format!("/proc/{}/fd", app.pid)).unwrap().flatten();
+    let inodes =
+        fds.filter_map(|fd| Some(fd.path().read_link().ok()?.to_str()?.strip_prefix("socket:[")?.replace(']', "")));
+    let sockets = std::fs::read_to_string("/proc/net/unix").unwrap();
+    assert_eq!(inodes.filter(|inode| sockets.contains(&format!(" {inode} /run/user/1000/at-spi2-"))).count(), 1);
 }
