@@ -130,7 +130,13 @@ impl Desk {
 
     /// Any program, with the desk's user and environment.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = Command::new(&program);
+        // To search another PATH than its own, std forks, and in a large process that takes a millisecond longer.
+        let found = [self.path(""), "/usr/bin".into()]
+            .map(|folder| folder.join(program.as_ref()))
+            .into_iter()
+            .find(|path| path.is_file());
+        let mut command = Command::new(found.as_deref().map_or(program.as_ref(), Path::as_os_str));
+        command.arg0(&program);
         if let Some(network) = &self.network {
             command = Command::new("nsenter");
             command.args([
