@@ -19,7 +19,7 @@ impl<D: Served> Connections<D> {
         for account in deferred.extract_if(.., |id| !is_fit(id)).filter_map(|id| clients.get(&id)) {
             let _ = events.enable(&account.source).map_err(|_| account.line.cut("we cannot watch its socket"));
         }
-        for id in wanted.iter() {
+        for id in wanted {
             if !deferred.contains(id) && is_fit(id) && events.disable(&clients[id].source).is_ok() {
                 deferred.push(id.clone());
             }

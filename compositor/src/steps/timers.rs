@@ -54,27 +54,32 @@ impl Step {
         let deadline = Instant::now() + REST;
         if process.timeout() == Ok(Duration::MAX) || (lone_process(app).is_some() && self.answers(app, deadline).await)
         {
-            self.old_timer.set(self.next_timer(process, deadline).await.map(|due| (process, due)));
+            self.old_timer.set(self.next_timer(process, deadline).await.ok().map(|due| (process, due)));
         }
     }
 
     /// When a timer is due that may have more to draw for the input that ended at `since`. The app has to
     /// have answered a ping just now.
     pub(super) async fn pending_timer(&self, app: &Recipient, since: Instant) -> Option<Instant> {
-        let process = app.peer().and(app.process)?;
-        let due = self.next_timer(process, Instant::now() + REST).await?;
+        let (peer, process) = app.peer().zip(app.process)?;
         // Only the first timer shows, so an old one may hide a new one.
-        let is_new = self.old_timer.get().is_some_and(|(other, old)| other == process && due + SAME < old);
+        let is_new = |due| self.old_timer.get().is_some_and(|(other, old)| other == process && due + SAME < old);
+        let (due, is_new) = match self.next_timer(process, Instant::now() + REST).await {
+            Ok(due) if peer.line.is_silent() => (due, is_new(due)),
+            // It has gone off just now.
+            Ok(_) | Err(Sleep::NotYet) => (Instant::now(), true),
+            Err(_) => return None,
+        };
         let is_soon = due < since + if is_new { LONGEST_WORK } else { LONG_REST };
         (is_soon && lone_process(app).is_some()).then_some(due)
     }
 
-    async fn next_timer(&self, process: Process, deadline: Instant) -> Option<Instant> {
+    async fn next_timer(&self, process: Process, deadline: Instant) -> Result<Instant, Sleep> {
         loop {
             match process.timeout() {
-                Ok(timeout) => return Some(Instant::now() + timeout.min(super::FOREVER)),
+                Ok(timeout) => return Ok(Instant::now() + timeout.min(super::FOREVER)),
                 Err(Sleep::NotYet) if Instant::now() < deadline => self.rest_until(Instant::now() + GLANCE / 2).await,
-                Err(_) => return None,
+                Err(sleep) => return Err(sleep),
             }
         }
     }
