@@ -107,6 +107,12 @@ impl Session {
         (size, scale): (Size, f64),
         folder: Folder,
     ) -> Result<Self> {
+        // Our threads are brief, and each heap of theirs would keep what it had once needed.
+        #[cfg(target_env = "gnu")]
+        // SAFETY: it only sets a number, and no other thread exists yet.
+        unsafe {
+            libc::mallopt(libc::M_ARENA_MAX, 1)
+        };
         runtime::note_shares(folder.0.path(), &settings.share)?;
         let app_socket = listen(&folder.0, apps::WAYLAND_SOCKET)?;
         let bus_socket = listen(&folder.0, apps::BUS_SOCKET)?;

@@ -29,7 +29,9 @@ impl Events {
         let (path, (sender, events)) = (desk.fifo("events"), channel());
         let fifo = path.clone();
         thread::spawn(move || {
-            let lines = BufReader::new(File::open(fifo).unwrap()).lines().map_while(Result::ok);
+            // Its desk may have gone already.
+            let lines =
+                File::open(fifo).into_iter().flat_map(|fifo| BufReader::new(fifo).lines()).map_while(Result::ok);
             lines.map(|line| serde_json::from_str(&line).unwrap()).try_for_each(|event| sender.send(event))
         });
         Self { path, events: events.into() }

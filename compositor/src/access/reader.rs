@@ -1,6 +1,12 @@
 //! The blocking side of reading: it runs beside the event loop, and everything has a deadline.
 
-use std::{collections::HashMap, io, os::unix::net::UnixStream, sync::Arc, time::Instant};
+use std::{
+    collections::HashMap,
+    io,
+    os::unix::net::UnixStream,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::{
     calls::{Answer, Call, Coordinates, ROOT},
@@ -12,6 +18,8 @@ use super::{
     toolkit::Toolkit,
     walk::{App, Scope, Walk},
 };
+
+const BUS_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Reader {
     links: Links,
@@ -43,7 +51,12 @@ impl Reader {
         // An app that hangs may use up half of the time, and the others still get read.
         let halfway = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
         let apps = self.apps(&stage, halfway)?;
-        Walk::new(Pipeline::new(&mut self.links), stage, scope).run(&apps, strays, halfway, deadline)
+        let snapshot = Walk::new(Pipeline::new(&mut self.links), stage, scope).run(&apps, strays, halfway, deadline)?;
+        // It may be the bus that has stopped, and not an app.
+        if snapshot.exhausted || !snapshot.silent.is_empty() {
+            self.links.to(DAEMON.0).ask(DAEMON, "GetId", &(), Instant::now() + BUS_PATIENCE)?;
+        }
+        Ok(snapshot)
     }
 
     /// The apps on the bus that have a window.
