@@ -10,7 +10,7 @@ use agentcomp_protocol::{Rect, Result, WindowId, human::Patch};
 use super::{
     cores,
     draw::{self, Element},
-    png::{Packed, Packer},
+    png::Packed,
 };
 use crate::scene::Scene;
 
@@ -190,7 +190,7 @@ impl Canvas {
         let changed = Mutex::new(vec![]);
         cores::share(
             jobs,
-            |(scratch, packer): &mut (Vec<u32>, Packer), (band, whole, area): (&mut Arc<Band>, _, Rect)| {
+            |cores::Tools { pixels: scratch, packer }, (band, whole, area): (&mut Arc<Band>, _, Rect)| {
                 scratch.resize((area.width * area.height) as usize, 0);
                 paint(area, scratch);
                 let difference = update(band, whole, scratch, area);

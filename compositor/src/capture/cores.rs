@@ -16,12 +16,27 @@ static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     (helpers > 0).then(|| ThreadPoolBuilder::new().num_threads(helpers).build().ok())?
 });
 
-/// Calls `work` for each job. Each thread has a `Tools` of its own.
-pub fn share<Job: Send, Tools: Default>(jobs: Vec<Job>, work: impl Fn(&mut Tools, Job) + Sync) {
+/// What a thread needs for a band.
+#[derive(Default)]
+pub struct Tools {
+    pub pixels: Vec<u32>,
+    pub packer: super::png::Packer,
+}
+
+/// They are kept between pictures, since to free and take so much again and again scatters the heap.
+static SPARE: Mutex<Vec<Tools>> = Mutex::new(vec![]);
+
+/// Calls `work` for each job.
+pub fn share<Job: Send>(jobs: Vec<Job>, work: impl Fn(&mut Tools, Job) + Sync) {
     let (threads, jobs) = (jobs.len() / BANDS_PER_THREAD, Mutex::new(jobs.into_iter()));
     let run = || {
-        let mut tools = Tools::default();
+        let mut tools = SPARE.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
         std::iter::from_fn(|| jobs.lock().ok()?.next()).for_each(|job| work(&mut tools, job));
+        if let Ok(mut spare) = SPARE.lock()
+            && spare.len() <= MAX_HELPERS
+        {
+            spare.push(tools);
+        }
     };
     match (threads > 1).then(|| HELPERS.as_ref()).flatten() {
         Some(helpers) => helpers.in_place_scope(|scope| {

@@ -137,7 +137,7 @@ fn scale(rows: &[&[u32]], (width, height): (usize, usize), for_png: bool) -> Vec
     let (across, down) = (columns as f64 / width as f64, rows.len() as f64 / height as f64);
     let mut bands = vec![None; height.div_ceil(BAND_ROWS)];
     let jobs = (0..).step_by(BAND_ROWS).zip(&mut bands).collect();
-    cores::share(jobs, |(part, packer): &mut (Vec<u32>, png::Packer), (y, slot): (usize, &mut Option<_>)| {
+    cores::share(jobs, |cores::Tools { pixels: part, packer }, (y, slot): (usize, &mut Option<_>)| {
         let area = Rect::new(0, 0, width as i32, (height - y).min(BAND_ROWS) as i32);
         let top = y as f64 * down;
         let needed =

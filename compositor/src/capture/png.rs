@@ -33,7 +33,7 @@ const LONG_RUN: usize = 256;
 
 fn pack(bands: &[Arc<Band>], width: usize) {
     let missing: Vec<_> = bands.iter().filter(|band| band.packed.get().is_none()).collect();
-    cores::share(missing, |packer: &mut Packer, band| packer.pack_once(band, width));
+    cores::share(missing, |tools, band| tools.packer.pack_once(band, width));
 }
 
 /// In a memfd.
