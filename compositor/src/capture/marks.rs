@@ -46,6 +46,7 @@ const GLYPHS: [&str; 9] = [
     " ####  #### ###### ####     ## ####  ####  ##    ####  ###   #### ",
 ];
 const GLYPH_WIDTH: usize = 6;
+const ADVANCE: i32 = GLYPH_WIDTH as i32 + 1;
 
 fn stamp<'a>(bitmap: &mut Bitmap, (x, y): (i32, i32), rows: impl Iterator<Item = &'a str>, ink: u32) {
     for (row, line) in (0..).zip(rows) {
@@ -59,22 +60,46 @@ pub fn cursor(bitmap: &mut Bitmap, tip: (i32, i32)) {
     stamp(bitmap, tip, ARROW.into_iter(), BLACK);
 }
 
-/// Outlines each box, and tags its top left corner. Tags go over all of the outlines.
+/// Outlines each box, and tags a corner of it. Tags go over all of the outlines.
 pub fn refs(bitmap: &mut Bitmap, labels: &[(&str, Rect)]) {
-    for (_, bounds) in labels {
+    let tags = tags(labels, (bitmap.width as i32, bitmap.height as i32));
+    for (_, bounds, _) in &tags {
         bounds.edges().into_iter().for_each(|edge| bitmap.fill(edge, TAG));
     }
-    let advance = GLYPH_WIDTH as i32 + 1;
-    for (label, bounds) in labels {
-        let (width, height) = (advance * label.len() as i32 + 3, GLYPHS.len() as i32 + 4);
-        let corner = |at: i32, length: i32, room: usize| at.min(room as i32 - length).max(0);
-        let tag =
-            Rect::new(corner(bounds.x, width, bitmap.width), corner(bounds.y, height, bitmap.height), width, height);
+    for (label, _, tag) in tags {
         bitmap.fill(tag, TAG);
         for (index, c) in (0..).zip(label.chars()) {
             let start = c.to_digit(10).unwrap_or(10) as usize * GLYPH_WIDTH;
             let glyph = GLYPHS.iter().map(|row| &row[start..start + GLYPH_WIDTH]);
-            stamp(bitmap, (tag.x + 2 + index * advance, tag.y + 2), glyph, WHITE);
+            stamp(bitmap, (tag.x + 2 + index * ADVANCE, tag.y + 2), glyph, WHITE);
         }
+    }
+}
+
+/// Each label with its box and its tag. One that has no free corner is left out: two tags that overlap read as a third ref.
+fn tags<'a>(labels: &[(&'a str, Rect)], room: (i32, i32)) -> Vec<(&'a str, Rect, Rect)> {
+    let mut tags: Vec<(_, _, Rect)> = vec![];
+    for &(label, bounds) in labels {
+        let (width, height) = (ADVANCE * label.len() as i32 + 3, GLYPHS.len() as i32 + 4);
+        let (right, bottom) = (bounds.x.max(bounds.right() - width), bounds.y.max(bounds.bottom() - height));
+        let free = [(bounds.x, bounds.y), (right, bounds.y), (bounds.x, bottom), (right, bottom)]
+            .into_iter()
+            .map(|(x, y)| Rect::new(x.min(room.0 - width).max(0), y.min(room.1 - height).max(0), width, height))
+            .find(|tag| tags.iter().all(|(.., other)| other.intersection(*tag).is_none()));
+        tags.extend(free.map(|tag| (label, bounds, tag)));
+    }
+    tags
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tag_takes_a_free_corner_or_none() {
+        let (outer, inner) = (Rect::new(10, 10, 100, 40), Rect::new(12, 12, 8, 8));
+        let places = |labels: &[_]| Vec::from_iter(tags(labels, (200, 200)).iter().map(|(.., tag)| (tag.x, tag.y)));
+        assert_eq!(places(&[("e1", outer), ("e2", outer), ("e3", inner)]), [(10, 10), (93, 10)]);
+        assert_eq!(places(&[("e1", Rect::new(195, 195, 5, 5))]), [(183, 187)]);
     }
 }
