@@ -122,4 +122,6 @@ pub fn a_spinner_cannot_hold_an_action(probe: &Probe) {
     probe.ok(&["wait", "--change"]);
     probe.press("Press");
     probe.fails(&["wait", "--idle", "--timeout", "0.5"], 4, "timeout");
+    let outline = probe.ok(&["ui"]);
+    assert!(!outline.lines().any(|line| line.contains("progressbar") && line.contains("-1")), "{outline}");
 }

@@ -88,7 +88,18 @@ impl Walk<'_> {
                     control.value = Some(text.chars().take(limit as usize).chain(more.chars()).collect());
                 }
             }
-            Call::Number(_) => control.value = answer.number().map(|number| ((number * 1e4).round() / 1e4).to_string()),
+            // Qt puts a progress bar that is busy or not begun below its range.
+            Call::Number("MinimumValue") => {
+                control.value.take_if(|value| {
+                    value.parse().ok().zip(answer.number()).is_some_and(|(value, least): (f64, _)| value < least)
+                });
+            }
+            Call::Number(_) => {
+                control.value = answer.number().map(|number| ((number * 1e4).round() / 1e4).to_string());
+                if (control.role, control.toolkit) == (Role::ProgressBar, Toolkit::Qt) {
+                    next(&control.object, Call::Number("MinimumValue"), purpose);
+                }
+            }
             Call::Selected => {
                 answer.object(&control.object).iter().for_each(|option| next(option, Call::Name, Purpose::OptionName))
             }
