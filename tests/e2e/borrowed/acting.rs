@@ -228,6 +228,13 @@ fn http_and_mcp_drive_it_too() {
     assert_eq!(server.ask(&server.token, "POST /v1/sessions/desktop/drive_end", "", &[]).0, 409);
     server.ok(&format!("POST /v1/sessions/desktop/type?drive={token}"), text);
     assert_eq!(typed(&events), "http");
+    let first_news = |query: &str| {
+        server.socket(&server.token, &format!("/v1/sessions/desktop/stream{query}")).read().unwrap().to_string()
+    };
+    assert_eq!(
+        [first_news(""), first_news(&format!("?drive={token}"))].map(|news| news.contains("held")),
+        [true, false]
+    );
     server.ok("POST /v1/sessions/desktop/drive_end", &json!({ "token": token }).to_string());
 
     let mut agent = desk.program(fetched("python"));

@@ -196,12 +196,21 @@ async fn audit(uri: Uri) -> Outcome {
 }
 
 /// What `events` prints, a message for each.
-async fn stream(State(service): Shared, Path(name): Path<String>, upgrade: WebSocketUpgrade) -> Outcome<Response> {
+async fn stream(
+    State(service): Shared,
+    Path(name): Path<String>,
+    uri: Uri,
+    upgrade: WebSocketUpgrade,
+) -> Outcome<Response> {
+    let Options { drive, .. } = query(&uri)?;
     service.with(&name, |_| Ok(())).await?;
     Ok(upgrade.max_message_size(1024).on_upgrade(async move |mut socket| {
         let (sender, mut news) = tokio::sync::mpsc::channel(1024);
         let pass = move |news| sender.try_send(manage::tell_of(&news).0).map_err(agentcomp_protocol::Error::cannot("keep up"));
-        let mut watching = std::pin::pin!(service.with(&name, move |client| client.follow(Verb::Watch, pass)));
+        let mut watching = std::pin::pin!(service.with(&name, move |client| {
+            client.drive = drive;
+            client.follow(Verb::Watch, pass)
+        }));
         loop {
             tokio::select! {
                 biased;

@@ -85,7 +85,7 @@ pub fn document() -> Value {
     add(
         "/stream",
         "get",
-        json!({ "summary": "A WebSocket with a JSON message for each change", "responses": { "101": { "description": "The stream" }, "default": { "description": "It is refused" } } }),
+        json!({ "summary": "A WebSocket with a JSON message for each change", "parameters": Vec::from_iter(options.iter().filter(|option| option["name"] == "drive")), "responses": { "101": { "description": "The stream" }, "default": { "description": "It is refused" } } }),
     );
     for (name, schema) in schema::actions() {
         let summary = schema["description"].as_str().unwrap_or_default();
