@@ -139,6 +139,8 @@ fn with_a_sandbox_the_command_has_its_folder_and_its_session_only() {
     rustix::process::kill_process_group(rustix::process::Pid::from_child(&child), Signal::INT).unwrap();
     assert_eq!(Outcome::from(child).status, 9);
     assert!(desk.fails(&["run", "--net", "none", "--", "true"], 2, "usage").contains("--sandbox"));
+    let at_home = Outcome::of(desk.command(&["run", "--sandbox", "--", "true"]).current_dir(desk.path("home")));
+    assert!(at_home.status == 2 && at_home.stderr.contains("`cd` to your project"), "{at_home:?}");
 }
 
 #[test]

@@ -12,7 +12,11 @@ impl Call {
     pub fn run(mut self, Run { sandbox, mut session, command }: Run) -> Result<ExitCode> {
         let flags = &mut session.confinement;
         if sandbox {
-            flags.share.push(env::current_dir().map_err(Error::cannot("find the working folder"))?);
+            let folder = env::current_dir().map_err(Error::cannot("find the working folder"))?;
+            settings::checked_shares([&folder].into_iter(), true, &Default::default()).map_err(|error| {
+                error.kind.error(format!("--sandbox shares the working folder, so `cd` to your project first: {error}"))
+            })?;
+            flags.share.push(folder);
         } else if flags.is_given() {
             bail!(Usage, "`run` leaves the command your files and network; add --sandbox to confine it");
         }

@@ -95,7 +95,7 @@ fn video_file(path: &Path) -> Result<PathBuf> {
     real(path)
 }
 
-fn checked_shares<'a>(
+pub fn checked_shares<'a>(
     paths: impl Iterator<Item = &'a PathBuf>,
     writable: bool,
     beside: &BTreeSet<PathBuf>,

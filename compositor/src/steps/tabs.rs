@@ -76,7 +76,7 @@ impl Step {
     pub(super) fn with_browser<T>(&self, work: impl FnOnce(&mut Browser) -> T) -> Result<T> {
         let missing = || {
             ErrorKind::NotFound.error(format!(
-                "this session has no browser, or it has quit; start one with `spawn -s {} --browser`",
+                "this session has no browser, or it has ended, and then `logs` says how; start one with `spawn -s {} --browser`",
                 self.name
             ))
         };
