@@ -28,6 +28,11 @@ use crate::{
     output::Output,
 };
 
+// To load libgcc_s takes a twentieth of a step, so its unwinder is linked in.
+#[cfg(target_env = "gnu")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
+
 /// Is a sandbox's init, or takes steps in a session that runs. For anything else, it becomes the core.
 pub fn front() -> ExitCode {
     let output = Output { json: false };

@@ -248,12 +248,12 @@ impl Surroundings {
     ) -> (Program, Option<BorrowedFd<'a>>) {
         // Both the path and what it leads to: a shared folder may hold a link to one that is not.
         let visible = |path: &Path| self.sees(path) && path.canonicalize().is_ok_and(|real| self.sees(&real));
-        let installed = match name.is_absolute() {
+        let is_installed = || match name.is_absolute() {
             true => visible(name),
             false => env::split_paths(search).any(|folder| visible(&folder.join(name))),
         };
         match file
-            .filter(|_| !installed)
+            .filter(|_| !is_installed())
             .and_then(|file| fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).ok())
         {
             None => (Program::Installed(name.into()), None),
