@@ -7,16 +7,18 @@ use agentcomp_tests::{Desk, poll, processes::Started};
 use crate::{
     FULL_HD,
     peers::Peer,
-    table::{Contestant, Table, race, timed},
+    table::{Contestant, Table, race, rest, timed},
 };
 
 pub fn run(table: &mut Table) {
     let desk = Desk::default();
     let shell = |wrapper: &[&str], script: &str| {
+        rest();
         timed(desk.program(wrapper[0]).args(&wrapper[1..]).args(["sh", "-ec", script])).0
     };
     let empty = |words: &'static [&str]| -> Box<dyn FnMut() -> Duration> {
-        Box::new(|| timed(desk.program(words[0]).args(&words[1..])).0)
+        // The real xvfb-run exits before its server has.
+        Box::new(|| (rest(), timed(desk.program(words[0]).args(&words[1..])).0).1)
     };
     let contestants: Vec<Contestant> = vec![
         ("`run -- true`", empty(&["agentcomp", "run", "--", "true"])),
@@ -35,6 +37,7 @@ pub fn run(table: &mut Table) {
         until xdotool search --name Done; do xdotool mousedown 1 mouseup 1; done; kill $!"
     );
     let on_sway = || {
+        rest();
         let (desk, start) = (Desk::default(), Instant::now());
         let (server, human, variables) = desk.sway((1280, 800), 1);
         variables.iter().for_each(|(name, value)| desk.set_variable(name, value));
@@ -59,7 +62,10 @@ pub fn run(table: &mut Table) {
     // The app's own time is what it takes to press itself and quit, on a display that is already there.
     let (warm, xvfb) = (Desk::default(), Peer::xvfb(&desk, FULL_HD));
     let wayland = Peer::sway(&warm, FULL_HD);
-    let alone = |peer: &Peer| timed(&mut peer.tool("/usr/bin/python3", &[&desk.at("apps/small.py"), "alone"])).0;
+    let alone = |peer: &Peer| {
+        rest();
+        timed(&mut peer.tool("/usr/bin/python3", &[&desk.at("apps/small.py"), "alone"])).0
+    };
     let contestants: Vec<Contestant> = vec![
         ("ours", Box::new(|| shell(&["agentcomp", "run", "--"], &ours))),
         (

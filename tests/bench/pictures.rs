@@ -13,7 +13,7 @@ use crate::{
     FULL_HD,
     doors::{Doors, WAYS},
     peers::Peer,
-    table::{Contestant, Table, race, timed},
+    table::{Contestant, Table, race, rest, timed},
 };
 
 const ROUNDS: usize = 31;
@@ -46,11 +46,7 @@ impl Busy<'_> {
     /// Keeps the last contestant's file, and whatever an app is still finishing, out of the next time.
     fn clear(&self) {
         let _ = fs::remove_file(self.desk.path("work/shot.png"));
-        let is_alone = || fs::read_to_string("/proc/loadavg").unwrap().split(' ').nth(3).unwrap().starts_with("1/");
-        let (start, mut busy_at) = (Instant::now(), Instant::now());
-        while busy_at.elapsed().as_millis() < 10 && start.elapsed().as_millis() < 500 {
-            busy_at = if is_alone() { busy_at } else { Instant::now() };
-        }
+        rest();
     }
 
     fn screenshot(&self, take: impl FnOnce() -> Duration) -> Duration {

@@ -1,6 +1,7 @@
 //! Timing contestants in turn, and printing how they compare.
 
 use std::{
+    fs,
     process::Command,
     time::{Duration, Instant},
 };
@@ -15,6 +16,15 @@ pub fn timed(command: &mut Command) -> (Duration, Outcome) {
     let (time, outcome) = time(|| Outcome::of(command));
     assert_eq!(outcome.status, 0, "{command:?}: {outcome:?}");
     (time, outcome)
+}
+
+/// Waits until nothing else has run for 10 ms, so that nobody is timed with what the last contestant left running.
+pub fn rest() {
+    let is_alone = || fs::read_to_string("/proc/loadavg").unwrap().split(' ').nth(3).unwrap().starts_with("1/");
+    let (start, mut busy_at) = (Instant::now(), Instant::now());
+    while busy_at.elapsed().as_millis() < 10 && start.elapsed().as_millis() < 500 {
+        busy_at = if is_alone() { busy_at } else { Instant::now() };
+    }
 }
 
 /// The milliseconds that it takes to run a program that does nothing.
