@@ -16,6 +16,7 @@ pub mod detach;
 pub mod globals;
 mod handlers;
 mod handoff;
+mod heap;
 mod host;
 mod messages;
 mod names;

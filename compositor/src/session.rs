@@ -32,6 +32,7 @@ use crate::{
     context::Context,
     control::Control,
     handoff::{Handoff, Note},
+    heap::Heap,
     record::Recorder,
     run,
     steps::{FOREVER, Queue},
@@ -52,6 +53,7 @@ pub struct Session {
     pub(crate) context: Rc<Context>,
     control: Rc<RefCell<Control>>,
     folder: Folder,
+    heap: Heap,
     pub(crate) foreground: run::Foreground,
     pub(crate) apps: Rc<Connections<Desktop>>,
     /// Until it is served.
@@ -107,12 +109,7 @@ impl Session {
         (size, scale): (Size, f64),
         folder: Folder,
     ) -> Result<Self> {
-        // Our threads are brief, and each heap of theirs would keep what it had once needed.
-        #[cfg(target_env = "gnu")]
-        // SAFETY: it only sets a number, and no other thread exists yet.
-        unsafe {
-            libc::mallopt(libc::M_ARENA_MAX, 1)
-        };
+        let heap = Heap::new();
         runtime::note_shares(folder.0.path(), &settings.share)?;
         let app_socket = listen(&folder.0, apps::WAYLAND_SOCKET)?;
         let bus_socket = listen(&folder.0, apps::BUS_SOCKET)?;
@@ -198,7 +195,7 @@ impl Session {
         let apps = Connections::new(server, context.desktop.clone(), watchdog.clone(), log.clone());
         Connections::new(display, control.clone(), watchdog, log.clone()).serve(control_socket, &handle)?;
         std::panic::set_hook(Box::new(move |panic| log.note(&format!("a bug in agentcomp: {panic}"))));
-        Ok(Self { events, context, control, folder, foreground, apps, app_socket: Some(app_socket) })
+        Ok(Self { events, context, control, folder, heap, foreground, apps, app_socket: Some(app_socket) })
     }
 
     /// The file with the cookie of an unconfined session's X display.
@@ -229,6 +226,7 @@ impl Session {
                 context.show_human(),
                 context.record(),
                 context.alarm.take(),
+                self.heap.tend(),
             ];
             let mut desktop = context.desktop.borrow_mut();
             desktop.clipboard.serve(&context.events);

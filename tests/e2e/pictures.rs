@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use agentcomp_tests::{Desk, Picture, Toolkit, processes::Process};
+use agentcomp_tests::{Desk, Picture, Toolkit, poll, processes::Process};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -56,6 +56,20 @@ fn the_cursor_and_refs_are_drawn_only_on_request() {
     let (marked, tag) = (probe.screenshot(&["--refs"]), 0xc2185b);
     assert_eq!(plain.count(tag), 0);
     assert_eq!(marked.within(&probe.node("Press"))[0], tag);
+}
+
+#[test]
+fn the_memory_of_a_large_picture_is_given_back() {
+    let desk = Desk::default();
+    let (probe, session) = (desk.probe(Toolkit::Qt6, &[]), Process::of_session(&desk));
+    let look = || ["700", "750"].map(|size| probe.screenshot(&["--refs", "--max-size", size]));
+    look();
+    let before = session.status("RssAnon");
+    for size in ["3840x2160", "1280x800"] {
+        probe.ok(&["resize", size]);
+        look();
+    }
+    poll("memory given back", || (session.status("RssAnon") < before + 4000).then_some(()));
 }
 
 #[test]
