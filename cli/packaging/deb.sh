@@ -23,7 +23,7 @@ Priority: optional
 Installed-Size: $(du -sk "$root" | cut -f1)
 Depends: $libraries, bubblewrap, dbus-daemon, at-spi2-core, xkb-data, fonts-dejavu-core
 Recommends: xwayland
-Suggests: chromium, ffmpeg
+Suggests: chromium, ffmpeg, qt6-wayland, qtwayland5
 Description: desktop of its own for each AI agent or CI job
  A headless Wayland compositor with its own pointer and keyboard, whose apps
  run in a sandbox and are read by name.

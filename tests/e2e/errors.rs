@@ -21,6 +21,12 @@ fn a_start_that_fails_says_why_and_leaves_no_session() {
         &desk.fails(&["spawn", "--", "sh", "-c", "echo oops >&2; exit 7"], 1, "app_failed"),
         &["status 7", "oops"],
     );
+    let no_plugins = "from PyQt6.QtGui import QGuiApplication as A; A.setLibraryPaths([]); A([])";
+    assert_says(
+        &desk.fails(&["spawn", "--", "/usr/bin/python3", "-c", no_plugins], 1, "app_failed"),
+        &["no Wayland support", "`doctor`"],
+    );
+    assert!(!desk.fails(&["spawn", "--", "sh", "-c", "echo no snapshot; false"], 1, "app_failed").contains("as snaps"));
     assert_says(&desk.fails(&["spawn", "--app", "true"], 1, "app_failed"), &["status 0", "`exec`"]);
     assert_says(&desk.fails(&["spawn", "--app", &desk.write("work/plain", "")], 1, "app_failed"), &["chmod +x"]);
     assert_says(&desk.fails(&["spawn", "--app", "kcalc 'oops"], 2, "usage"), &["quote"]);

@@ -102,9 +102,11 @@ impl Step {
                 "raise --timeout, or see `logs`; for a program with no window, use `exec`",
             )
         } else {
-            let next = if self.settings.no_sandbox {
+            let next = if output.contains("find the Qt platform plugin \"wayland\"") {
+                "its Qt has no Wayland support, so install the package that `doctor` names, or use a session with --x11"
+            } else if self.settings.no_sandbox {
                 "see `logs`"
-            } else if output.contains("snap") {
+            } else if output.split(|c: char| !c.is_alphabetic()).any(|word| matches!(word, "snap" | "snapd")) {
                 "apps that come as snaps cannot start in the sandbox, so install its .deb or upstream build"
             } else if output.contains("shared libraries") || output.contains("shared object file") {
                 "the sandbox sees only system folders, so share the library's folder with --share-ro DIR"
