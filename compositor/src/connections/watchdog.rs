@@ -2,12 +2,11 @@
 //! a client that never lets it finish.
 
 use std::{
-    cell::Cell,
     io,
     os::fd::OwnedFd,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, timerfd_create, timerfd_settime};
@@ -19,35 +18,15 @@ use crate::process::clock_time;
 /// client for a busy machine.
 const LIMIT: Duration = Duration::from_millis(250);
 
-/// A run is first looked at after one or two of these, and then after each.
 const PERIOD: Duration = Duration::from_millis(50);
 
-pub struct Watchdog {
-    shared: Arc<Shared>,
-    /// When the timer was last set. To set it for each run would take as long as most runs do.
-    wound: Cell<Option<Instant>>,
-}
+pub struct Watchdog(Arc<Shared>);
 
 struct Shared {
-    /// It goes off once, so an idle session has no wake-ups.
+    /// It only ticks during a run, so an idle session has no wake-ups.
     timer: OwnedFd,
-    /// The client being served, and the event loop's processor time when the run was first looked at.
+    /// The client being served, and the event loop's processor time at the run's first tick.
     run: Mutex<Option<(Arc<Line>, Option<Duration>)>>,
-}
-
-impl Shared {
-    fn run(&self) -> MutexGuard<'_, Option<(Arc<Line>, Option<Duration>)>> {
-        self.run.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Tells whether a run is under way.
-    fn look(&self, clock: libc::clockid_t) -> bool {
-        let Some((line, start)) = &mut *self.run() else { return false };
-        if clock_time(clock).saturating_sub(*start.get_or_insert_with(|| clock_time(clock))) > LIMIT {
-            line.cut("it sent requests without a pause");
-        }
-        true
-    }
 }
 
 impl Watchdog {
@@ -62,24 +41,29 @@ impl Watchdog {
         unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
         thread::Builder::new().spawn(move || {
             while rustix::io::retry_on_intr(|| rustix::io::read(&watched.timer, &mut [0; 8])).is_ok() {
-                while watched.look(clock) {
-                    thread::sleep(PERIOD);
+                if let Some((line, start)) = &mut *watched.run.lock().unwrap_or_else(PoisonError::into_inner)
+                    && clock_time(clock).saturating_sub(*start.get_or_insert_with(|| clock_time(clock))) > LIMIT
+                {
+                    line.cut("it sent requests without a pause");
                 }
             }
         })?;
-        Ok(Self { shared, wound: Cell::new(None) })
+        Ok(Self(shared))
     }
 
     pub(super) fn watch<T>(&self, line: &Arc<Line>, work: impl FnOnce() -> T) -> T {
-        *self.shared.run() = Some((line.clone(), None));
-        if self.wound.get().is_none_or(|wound| wound.elapsed() >= PERIOD) {
-            self.wound.set(Some(Instant::now()));
-            let [it_interval, it_value] = [Duration::ZERO, 2 * PERIOD].map(|time| time.try_into().unwrap_or_default());
-            let _ =
-                timerfd_settime(&self.shared.timer, TimerfdTimerFlags::empty(), &Itimerspec { it_interval, it_value });
-        }
+        let set = |run, period: Duration| {
+            *self.0.run.lock().unwrap_or_else(PoisonError::into_inner) = run;
+            let period = period.try_into().unwrap_or_default();
+            let _ = timerfd_settime(
+                &self.0.timer,
+                TimerfdTimerFlags::empty(),
+                &Itimerspec { it_interval: period, it_value: period },
+            );
+        };
+        set(Some((line.clone(), None)), PERIOD);
         let result = work();
-        *self.shared.run() = None;
+        set(None, Duration::ZERO);
         result
     }
 }
