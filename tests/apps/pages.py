@@ -22,6 +22,10 @@ console.log("ready", {a: 1}, [2]);
 </script>"""
 
 
+FIELDS = """<label>Count <input id=count type=number value=1></label> <label>Date <input id=date type=date></label>
+<div id=editor contenteditable aria-label=Editor><p>one <b>two</b> <a href=/>three</a></p><p>four</p></div>"""
+
+
 def rows(count):
     """Each row is five elements."""
     cells = "".join(f"<tr><td>Item {n}<td>{n * 7}<td><a href=#{n}>Open {n}</a>" for n in range(count))
@@ -34,6 +38,7 @@ class Handler(BaseHTTPRequestHandler):
         path, _, query = self.path.partition("?")
         pages = {
             "/": FORM,
+            "/fields": FIELDS,
             "/second": "<title>Second</title><h1>The second page</h1>",
             "/thanks": f"<title>Thanks</title><h1>Got {query}</h1>",
             "/field": f"<input aria-label={query} onchange=\"parent.postMessage(value, '*')\">",

@@ -197,3 +197,21 @@ fn an_app_that_is_made_of_chromium_gets_the_same_commands() {
     assert_eq!(desk.ok(&["eval", "document.title"]), "Form\n");
     desk.fails(&["-s", "other", "spawn", "--cdp", "--app", "kcalc"], 1, "app_failed");
 }
+
+#[test]
+fn numbers_dates_and_editors_read_as_they_show() {
+    let desk = Desk::default();
+    let (_server, site) = browser(&desk);
+    desk.ok(&["goto", &format!("{site}/fields")]);
+    batch(&desk, "fill Count 25\nexpect Count --value 25\nfill Count 1.50\nexpect Count --value 1.50");
+    assert!(desk.fails(&["fill", "Date", "2024-03-05"], 2, "usage").contains("each part"));
+    batch(&desk, "click 'Month Date'\ntype 03052024\nexpect 'Day Date' --value 05");
+    desk.ok(&["expect", "Editor", "--value", "one two three\nfour"]);
+    desk.fails(&["fill", "four", "x"], 2, "usage");
+    desk.ok(&["fill", "Editor", "new\n\nlines"]);
+    desk.ok(&["expect", "Editor", "--value", "new\n\nlines"]);
+    assert_eq!(
+        desk.json(&["eval", "[count.value, date.value, editor.textContent]"])["value"],
+        json!(["1.50", "2024-03-05", "newlines"])
+    );
+}

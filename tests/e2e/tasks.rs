@@ -92,6 +92,7 @@ fn calc_shows_its_cells_takes_a_formula_and_saves_through_its_dialog() {
         desk.ok(&["click", "OK"]);
     }
     run(&desk, app, "click C3\ntype '=A1*B1'\nkey Return\nwait --text 42");
+    assert!(desk.fails(&["fill", "B1", ""], 2, "usage").contains("`key Delete`"));
     let tree = desk.json(&["ui"]);
     assert_eq!(["A1", "B1", "C3"].map(|cell| find(&tree, cell).unwrap()["value"].clone()), ["7", "6", "42"]);
     assert!(tree["stats"]["nodes"].as_u64().unwrap() < 300 && tree["stats"]["truncated"] == false);

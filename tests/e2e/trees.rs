@@ -112,3 +112,20 @@ fn an_app_that_has_a_socket_of_its_own_is_read_there() {
     let sockets = std::fs::read_to_string("/proc/net/unix").unwrap();
     assert_eq!(inodes.filter(|inode| sockets.contains(&format!(" {inode} /run/user/1000/at-spi2-"))).count(), 1);
 }
+
+#[test]
+fn a_scrolled_qt_table_has_its_cells_and_no_header_beside_the_wrong_ones() {
+    for script in ["sheet.py 40", "sheet.py 400"] {
+        let desk = Desk::default();
+        desk.script(script, &["--size", "400x200"]);
+        let shows = |words: &[&str], cell: &str| {
+            let outline = desk.ok(words);
+            assert!(outline.contains(cell), "{script}: {outline}");
+            ["columnheader", "rowheader"].map(|role| outline.contains(role))
+        };
+        assert_eq!(shows(&["ui"], "r2c2"), [true, true]);
+        assert_eq!(shows(&["scroll", "down", "3", "--ui"], "r8c2"), [true, false]);
+        assert_eq!(shows(&["scroll", "right", "1", "--ui"], "r8c4"), [false, false]);
+        assert_eq!(shows(&["scroll", "up", "9", "--ui"], "r2c4"), [false, true]);
+    }
+}

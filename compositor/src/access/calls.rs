@@ -48,6 +48,7 @@ pub enum Call {
     AtPoint(i32, i32),
     Interfaces,
     Relations,
+    Attributes,
     TextLength,
     /// So many characters from the start.
     Text(i32),
@@ -80,6 +81,7 @@ impl Call {
             }
             Self::Interfaces => return link.call(to, ACCESSIBLE, "GetInterfaces", &()),
             Self::Relations => return link.call(to, ACCESSIBLE, "GetRelationSet", &()),
+            Self::Attributes => return link.call(to, ACCESSIBLE, "GetAttributes", &()),
             Self::Text(length) => return link.call(to, TEXT, "GetText", &(0, length)),
             Self::FirstGlyph => return link.call(to, TEXT, "GetStringAtOffset", &(0, 0u32)),
             Self::Selected => return link.call(to, SELECTION, "GetSelectedChild", &0),
@@ -160,6 +162,11 @@ impl Answer {
 
     pub fn text(&self) -> Option<String> {
         read!(self, |text: String| Some(text))
+    }
+
+    /// From the attributes.
+    pub fn value_text(&self) -> Option<String> {
+        read!(self, |all: HashMap<&str, &str>| Some(clipped(all.get("valuetext")?, MAX_TEXT).into()))
     }
 
     pub fn glyph(&self) -> Option<String> {

@@ -97,6 +97,10 @@ impl Link {
         }
         let rest = &self.incoming[self.taken..];
         if rest.len() < 16 {
+            // One large message must not keep its memory.
+            if self.incoming.capacity() > 1 << 20 {
+                self.incoming = self.incoming.split_off(std::mem::take(&mut self.taken));
+            }
             return Ok(None);
         }
         let (_, length) = PrimaryHeader::parse_with_len(rest).map_err(io::Error::other)?;

@@ -38,6 +38,7 @@ pub use self::{
     outline::{Outline, flatten, states},
     reach::Blocker,
     snapshot::{Control, Object, Sight, Snapshot, Stage, States, Surface},
+    tidy::EMBEDDED,
     toolkit::Toolkit,
     walk::Scope,
 };

@@ -102,6 +102,11 @@ pub fn is_prose(role: Role) -> bool {
         || matches!(role, DocumentWeb | Article | Landmark | Form | DescriptionTerm | DescriptionValue | Notification)
 }
 
+/// Whether it has lines of its own in a page's editor.
+pub fn is_block(role: Role) -> bool {
+    matches!(role, Paragraph | Section | Heading | BlockQuote | List | ListItem | Article)
+}
+
 /// Whether it shows a part of something larger.
 pub fn is_viewport(role: Role) -> bool {
     matches!(role, ScrollPane | Viewport | DocumentWeb | ListBox | Tree | TreeTable)

@@ -4,17 +4,24 @@ use atspi::{Role, State};
 
 use super::{
     roles,
-    snapshot::{Sight, Snapshot},
+    snapshot::{Control, Sight, Snapshot},
     toolkit::Toolkit,
 };
 
 /// Stands for a child in its parent's text.
-const EMBEDDED: char = '\u{fffc}';
+pub const EMBEDDED: char = '\u{fffc}';
 
 pub fn tidy(snapshot: &mut Snapshot) {
     let order: Vec<_> = snapshot.all().collect();
     for &index in &order {
         snapshot.controls[index].aria = aria(snapshot, index);
+        if snapshot[index].toolkit.is_browser() {
+            snapshot.controls[index].value = match snapshot[index].aria {
+                "textbox" if snapshot[index].value.is_some() => Some(unfolded(snapshot, index)),
+                "group" => None,
+                _ => snapshot.controls[index].value.take(),
+            };
+        }
         // Qt Quick leaves the mnemonic mark in the names of a bar's menus.
         let control = &mut snapshot.controls[index];
         if control.role == Role::MenuBar {
@@ -62,8 +69,48 @@ fn aria(snapshot: &Snapshot, index: usize) -> &'static str {
         Role::Menu | Role::MenuBar if in_menu && !control.name.is_empty() => "menuitem",
         // Only the session has windows. kcalc's display is a frame that is named after its number.
         Role::Frame | Role::Window | Role::InternalFrame => roles::GENERIC,
+        // Its parts take the keys.
+        Role::DateEditor if control.toolkit.is_browser() => "group",
+        role if control.toolkit.is_browser()
+            && roles::is_block(role)
+            && is_editable(control)
+            && !is_editable(parent) =>
+        {
+            "textbox"
+        }
         role => roles::aria(role),
     }
+}
+
+fn is_editable(control: &Control) -> bool {
+    control.states.has(State::Editable)
+}
+
+/// The text of an editor in a page, with that of the paragraphs and links that it only has a mark for.
+fn unfolded(snapshot: &Snapshot, index: usize) -> String {
+    let control = &snapshot[index];
+    let text = control.value.as_ref().unwrap_or(&control.name);
+    let is_plain_text =
+        |child: &Control| child.toolkit == Toolkit::Chromium && child.role == Role::Static && child.children.is_empty();
+    let children = Vec::from_iter(control.children.iter().copied().filter(|&child| !is_plain_text(&snapshot[child])));
+    // Plain text that is out of view is not known as such. It comes before the first paragraph.
+    let mut children = children[children.len().saturating_sub(text.matches(EMBEDDED).count())..].iter();
+    let (mut parts, mut ends_block) = (text.split(EMBEDDED), false);
+    let mut whole = parts.next().unwrap_or_default().to_owned();
+    for rest in parts {
+        let child = children.next().filter(|&&child| snapshot[child].read);
+        let inner = child.map_or("…".into(), |&child| unfolded(snapshot, child));
+        if child.is_none_or(|&child| roles::is_block(snapshot[child].role)) {
+            whole.extend((!whole.is_empty() && !whole.ends_with('\n')).then_some('\n'));
+            whole.extend([inner.strip_suffix('\n').unwrap_or(&inner), "\n", rest]);
+            ends_block = rest.is_empty();
+        } else {
+            whole.extend([&inner, rest]);
+            ends_block = false;
+        }
+    }
+    whole.truncate(whole.len() - usize::from(ends_block));
+    whole
 }
 
 fn settle_text(snapshot: &mut Snapshot, index: usize) {
@@ -71,7 +118,7 @@ fn settle_text(snapshot: &mut Snapshot, index: usize) {
     let Some(text) = control.value.as_ref().filter(|_| control.aria != "textbox") else { return };
     // A link is a part of its sentence. Other children stand for themselves.
     let mut children = control.children.iter().map(|&child| &snapshot[child]);
-    let inline = |child: &super::Control| match child.aria {
+    let inline = |child: &Control| match child.aria {
         "link" | "text" => child.name.clone(),
         _ => " ".into(),
     };

@@ -1,5 +1,7 @@
 //! Where toolkits differ in what they publish, each with its reason.
 
+use atspi::Role;
+
 use super::calls::Coordinates;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -71,6 +73,11 @@ impl Toolkit {
     /// Chromium and Qt give each run of text a node. The others keep it in its paragraph or cell.
     pub fn keeps_text_in_containers(self) -> bool {
         matches!(self, Self::Gecko | Self::Atk)
+    }
+
+    /// The text of Chromium's number field is one change behind, and a date's parts have none. An attribute is right.
+    pub fn has_value_in_attribute(self, role: Role) -> bool {
+        (self, role) == (Self::Chromium, Role::SpinButton)
     }
 
     /// The chords that select a field's text. A GTK app's own Select All takes ctrl+a from its dialogs.

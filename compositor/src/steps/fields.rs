@@ -62,8 +62,10 @@ impl Step {
 /// The fitting control that is nearest to a label which the app has not tied to any. A row counts
 /// for more than a column.
 fn nearest(Found { snapshot, index }: &Found, fits: impl Fn(&Control) -> bool) -> Option<usize> {
-    let label =
-        snapshot[*index].visible_part().filter(|_| matches!(snapshot[*index].aria, "text" | "group" | "generic"))?;
+    let label = snapshot[*index].visible_part().filter(|_| {
+        matches!(snapshot[*index].aria, "text" | "group" | "generic")
+            && snapshot[*index].role != atspi::Role::DateEditor
+    })?;
     let distance = |other: usize| {
         let (x, y) = snapshot[other].visible_part()?.centre();
         Some(u64::from(x.abs_diff(label.centre().0)) + 20 * u64::from(y.abs_diff(label.centre().1)))

@@ -14,7 +14,7 @@ use super::{
     fields::READ_BACK,
     keyboard::Breaks,
 };
-use crate::access::{Call, Control, Toolkit};
+use crate::access::{Call, Control, EMBEDDED, Scope, Toolkit};
 
 /// What a field says that it holds. A password field tells its length, and hides its text.
 struct Held {
@@ -43,7 +43,14 @@ impl Held {
 fn takes_text(control: &Control) -> Result<(), &'static str> {
     match control.aria {
         "textbox" | "spinbutton" | "combobox" => Ok(()),
-        _ if control.states.has(State::Editable) => Ok(()),
+        _ if control.role == Role::DateEditor => {
+            Err("has a field for each part; `click` the first, and `type` their digits in order")
+        }
+        // Select All would take in the whole sheet or document.
+        "cell" => Err("is not a text field; `click` it, and then `type` and `key Return`, or `key Delete`"),
+        _ if control.states.has(State::Editable) => {
+            Err("is not a text field; `click` it, select what is to go, and `type`")
+        }
         "slider" => Err("is not a text field; `drag` it, or `click` it and use the arrow keys"),
         _ => Err("is not a text field; `ui` shows the textboxes, and `type` types into whatever has the focus"),
     }
@@ -100,8 +107,11 @@ impl Step {
         self.enter(&app, &text, Breaks::Text).await?;
         self.digested(&app).await?;
 
-        if !self.comes_true(async || Ok(self.held_by(field).await?.is_some_and(|held| held.is(&text, field)))).await? {
-            let Some(held) = self.held_by(field).await? else {
+        if !self
+            .comes_true(async || Ok(self.held_by(field, &text).await?.is_some_and(|held| held.is(&text, field))))
+            .await?
+        {
+            let Some(held) = self.held_by(field, &text).await? else {
                 bail!(Failed, "the text was typed, but {name} has gone or does not tell what it holds; see `ui`");
             };
             let same = held.text.chars().zip(text.chars()).take_while(|(held, wanted)| held == wanted).count();
@@ -153,7 +163,25 @@ impl Step {
         }
     }
 
-    async fn held_by(&self, field: &Control) -> Result<Option<Held>> {
+    async fn held_by(&self, field: &Control, wanted: &str) -> Result<Option<Held>> {
+        let held = |text: String| Held { length: text.chars().count(), text };
+        if field.toolkit.has_value_in_attribute(field.role)
+            && let Some(text) = self.ask(field, [Call::Attributes]).await?[0].value_text()
+        {
+            return Ok(Some(held(text)));
+        }
+        match self.own_text(field).await? {
+            // An editor in a page keeps its paragraphs in its children.
+            Some(own) if own.text.contains(EMBEDDED) && !own.is(wanted, field) => {
+                let snapshot = self.snapshot(Scope { everything: true, long_values: true, ..Scope::default() }).await?;
+                let now = snapshot.all().find(|&index| snapshot[index].object == field.object);
+                Ok(now.and_then(|index| snapshot[index].value.clone()).map(held))
+            }
+            own => Ok(own),
+        }
+    }
+
+    async fn own_text(&self, field: &Control) -> Result<Option<Held>> {
         let Some(length) = self.ask(field, [Call::TextLength]).await?[0].integer() else { return Ok(None) };
         let text = match length > 0 && !field.is_password() {
             true => self.ask(field, [Call::Text(length)]).await?[0].text(),

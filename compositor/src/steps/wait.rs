@@ -119,13 +119,26 @@ impl Step {
             Some(index) => Ok(acted(index)),
             None if wait.gone && is_whole && is_blank() => return Err(access::no_controls()),
             None if wait.gone && is_whole => Ok(None),
-            None => Err(self.with_finder(&snapshot, &wait.narrowing, |finder| finder.missing(target, None)).message),
+            None => {
+                let reason =
+                    self.with_finder(&snapshot, &wait.narrowing, |finder| finder.missing(target, None)).message;
+                let scrolls = snapshot.all().any(|index| snapshot[index].sight == Sight::ScrolledAway);
+                Err(reason
+                    + if scrolls {
+                        "\nnote: only what is in view counts here, and `move` scrolls to a control"
+                    } else {
+                        ""
+                    })
+            }
         })
     }
 
     async fn wait_for_exit(&self, deadline: Instant) -> Result<Reply> {
         let Some(id) = self.apps.borrow().apps().next_back().map(|app| app.id) else {
-            bail!(NotFound, "no app has been started in this session");
+            bail!(
+                NotFound,
+                "`spawn` has started no app in this session; for one that your script started, use its own `wait`"
+            );
         };
         let ended = || self.apps.borrow().program(id).filter(|app| !app.is_running()).map(|app| app.describe());
         match self.until(deadline, ended).await {

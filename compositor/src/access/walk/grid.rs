@@ -3,10 +3,14 @@
 //! They are found by asking what is at a point: from a first cell up and down its column, and from
 //! each of those left and right along its row.
 
+use agentcomp_protocol::Rect;
+
 use super::{MAX_OBJECTS, Purpose, Walk};
 use crate::access::{
     calls::{Answer, Call},
     roles,
+    snapshot::{Sight, Snapshot},
+    toolkit::Toolkit,
 };
 
 /// More rows than this are not listed just to find the few that show.
@@ -87,7 +91,9 @@ impl Walk<'_> {
             Some(along @ (Heading::Up | Heading::Down)) => &[along, Heading::Left, Heading::Right],
             Some(along) => &[along],
         };
-        let (x, y) = (cell.x.saturating_add(GAP), cell.centre().1);
+        // Its corner may be scrolled away.
+        let part = cell.intersection(self.snapshot[table].extents).unwrap_or(cell);
+        let (x, y) = (part.x.saturating_add(GAP.min(part.width / 2)), part.centre().1);
         for &heading in headings {
             let (x, y) = match heading {
                 Heading::Up => (x, cell.y.saturating_sub(GAP)),
@@ -102,6 +108,16 @@ impl Walk<'_> {
         true
     }
 
+    /// Qt places a header as if its table were not scrolled, and so beside another row or column.
+    pub(super) fn hide_stray_headers(&mut self) {
+        let snapshot = &self.snapshot;
+        let tables =
+            snapshot.controls.iter().filter(|table| table.toolkit == Toolkit::Qt && roles::is_grid(table.role));
+        for header in Vec::from_iter(tables.flat_map(|table| stray_headers(snapshot, &table.children))) {
+            self.snapshot.controls[header].sight = Sight::Hidden;
+        }
+    }
+
     /// Lists the headers of the tables that were probed, once their cells are known.
     pub(super) fn ask_headers(&mut self) {
         for table in 0..self.progress.len() {
@@ -110,4 +126,32 @@ impl Walk<'_> {
             }
         }
     }
+}
+
+/// The headers of each axis on which the cells begin before them. Of what is out of view, only the box is known.
+fn stray_headers(snapshot: &Snapshot, children: &[usize]) -> Vec<usize> {
+    let is = |child: usize, aria| snapshot[child].sight == Sight::Shown && roles::aria(snapshot[child].role) == aria;
+    let [column, row] = ["columnheader", "rowheader"]
+        .map(|aria| children.iter().find(|&&child| is(child, aria)).map(|&child| snapshot[child].extents));
+    let strips = |part: &Rect| {
+        (
+            column.is_some_and(|header| (header.y, header.height) == (part.y, part.height)),
+            row.is_some_and(|header| (header.x, header.width) == (part.x, part.width)),
+        )
+    };
+    let start = |wanted, along: fn(Rect) -> i32| {
+        let parts = children.iter().map(|&child| snapshot[child].extents);
+        parts.filter(|part| !part.is_empty() && strips(part) == wanted).map(along).min()
+    };
+    let is_scrolled = |strip, along| {
+        start((false, false), along)
+            .zip(start(strip, along))
+            .is_some_and(|(cells, headers)| cells < headers.saturating_sub(GAP))
+    };
+    let (across, down) = (is_scrolled((true, false), |part| part.x), is_scrolled((false, true), |part| part.y));
+    children
+        .iter()
+        .copied()
+        .filter(|&child| (across && is(child, "columnheader")) || (down && is(child, "rowheader")))
+        .collect()
 }

@@ -70,6 +70,8 @@ struct Progress {
     heading: Option<grid::Heading>,
     /// Whether its children were found by points, and so are in no order.
     probed: bool,
+    /// The first character of its text, as it is drawn.
+    first_glyph: Option<String>,
 }
 
 pub struct Walk<'a> {
@@ -102,6 +104,7 @@ impl<'a> Walk<'a> {
             children.sort_by_key(|&child| (self.snapshot[child].extents.centre().1, self.snapshot[child].extents.x));
             self.snapshot.controls[index].children = children;
         }
+        self.hide_stray_headers();
         tidy::tidy(&mut self.snapshot);
         Ok(self.snapshot)
     }

@@ -22,10 +22,14 @@ impl Walk<'_> {
         // Qt names a combo box after its current option.
         let needs_label =
             roles::is_field(role) && (control.name.is_empty() || (role, toolkit) == (Role::ComboBox, Toolkit::Qt));
+        let is_in_editor = toolkit.is_browser() && role != Role::Static && control.states.has(State::Editable);
         if needs_label {
             self.ask(index, Call::Relations, Purpose::Value);
         }
-        if roles::is_range(role)
+        if toolkit.has_value_in_attribute(role) {
+            self.ask(index, Call::Attributes, Purpose::Value);
+        } else if is_in_editor
+            || roles::is_range(role)
             || roles::holds_text(role)
             || (roles::is_prose(role) && toolkit.keeps_text_in_containers())
         {
@@ -36,11 +40,15 @@ impl Walk<'_> {
 
     pub(super) fn note_value(&mut self, index: usize, purpose: Purpose, call: Call, answer: &Answer) {
         let limit = if self.scope.long_values { LONG_VALUE_CHARACTERS } else { VALUE_CHARACTERS };
-        let control = &mut self.snapshot.controls[index];
+        let (control, first_glyph) = (&mut self.snapshot.controls[index], &mut self.progress[index].first_glyph);
         let may_be_masked = control.toolkit == Toolkit::Gtk4 && !control.states.has(State::MultiLine);
         let mut next =
             |object: &_, call, purpose| self.pipeline.ask(object, control.coordinates, call, (index, purpose));
         match call {
+            Call::Attributes => match answer.value_text() {
+                None => next(&control.object, Call::Interfaces, purpose),
+                text => control.value = text,
+            },
             Call::Interfaces if roles::is_range(control.role) && answer.has_interface(calls::VALUE) => {
                 next(&control.object, Call::Number("CurrentValue"), purpose);
             }
@@ -61,18 +69,18 @@ impl Walk<'_> {
             Call::TextLength => match answer.integer().unwrap_or(0) {
                 ..=0 => control.value = roles::holds_text(control.role).then(String::new),
                 // GTK 4.8 calls an entry that hides its text a plain one, and hands the text out.
-                _ if may_be_masked && control.value.is_none() => {
+                _ if may_be_masked && first_glyph.is_none() => {
                     next(&control.object, Call::FirstGlyph, purpose);
                 }
                 length => next(&control.object, Call::Text(length.min(limit + 1)), purpose),
             },
-            // Until the text comes, the value is the first character as it is drawn. With none, it is withheld.
+            // With none, the value is withheld.
             Call::FirstGlyph => match answer.glyph().filter(|glyph| !glyph.is_empty()) {
                 Some(glyph) if ["•", "●", "∙", "✱"].contains(&glyph.as_str()) => {
                     control.role = Role::PasswordText
                 }
                 Some(glyph) => {
-                    control.value = Some(glyph);
+                    *first_glyph = Some(glyph);
                     next(&control.object, Call::TextLength, purpose);
                 }
                 None => {}
@@ -80,24 +88,24 @@ impl Walk<'_> {
             Call::Text(length) => {
                 let text = control.toolkit.tidy_text(answer.text().unwrap_or_default());
                 let more = if length > limit { "…" } else { "" };
-                if may_be_masked
-                    && control.value.take().is_some_and(|glyph| !text.is_empty() && !text.starts_with(&glyph))
-                {
+                if first_glyph.as_ref().is_some_and(|glyph| !text.is_empty() && !text.starts_with(glyph)) {
                     control.role = Role::PasswordText;
                 } else {
                     control.value = Some(text.chars().take(limit as usize).chain(more.chars()).collect());
                 }
             }
-            // Qt puts a progress bar that is busy or not begun below its range.
+            // Qt puts a progress bar that has not begun below its range, and a busy one has none.
             Call::Number("MinimumValue") => {
-                control.value.take_if(|value| {
-                    value.parse().ok().zip(answer.number()).is_some_and(|(value, least): (f64, _)| value < least)
-                });
+                let value = control.value.as_ref().and_then(|value| value.parse::<f64>().ok());
+                control.value.take_if(|_| value < answer.number());
             }
+            Call::Number("MaximumValue") => drop(control.value.take_if(|_| answer.number() == Some(0.0))),
             Call::Number(_) => {
                 control.value = answer.number().map(|number| ((number * 1e4).round() / 1e4).to_string());
                 if (control.role, control.toolkit) == (Role::ProgressBar, Toolkit::Qt) {
-                    next(&control.object, Call::Number("MinimumValue"), purpose);
+                    for end in ["MinimumValue", "MaximumValue"] {
+                        next(&control.object, Call::Number(end), purpose);
+                    }
                 }
             }
             Call::Selected => {
