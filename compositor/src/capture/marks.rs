@@ -60,13 +60,20 @@ pub fn cursor(bitmap: &mut Bitmap, tip: (i32, i32)) {
     stamp(bitmap, tip, ARROW.into_iter(), BLACK);
 }
 
+#[derive(Clone)]
+pub struct Label {
+    pub reference: String,
+    pub bounds: Rect,
+    /// Whether a menu or a window hides a corner other than the top left one.
+    pub is_cut: bool,
+}
+
 /// Outlines each box, and tags a corner of it. Tags go over all of the outlines.
-pub fn refs(bitmap: &mut Bitmap, labels: &[(&str, Rect)]) {
-    let tags = tags(labels, (bitmap.width as i32, bitmap.height as i32));
-    for (_, bounds, _) in &tags {
-        bounds.edges().into_iter().for_each(|edge| bitmap.fill(edge, TAG));
+pub fn refs(bitmap: &mut Bitmap, labels: &[Label]) {
+    for label in labels {
+        label.bounds.edges().into_iter().for_each(|edge| bitmap.fill(edge, TAG));
     }
-    for (label, _, tag) in tags {
+    for (label, tag) in tags(labels, (bitmap.width as i32, bitmap.height as i32)) {
         bitmap.fill(tag, TAG);
         for (index, c) in (0..).zip(label.chars()) {
             let start = c.to_digit(10).unwrap_or(10) as usize * GLYPH_WIDTH;
@@ -76,17 +83,18 @@ pub fn refs(bitmap: &mut Bitmap, labels: &[(&str, Rect)]) {
     }
 }
 
-/// Each label with its box and its tag. One that has no free corner is left out: two tags that overlap read as a third ref.
-fn tags<'a>(labels: &[(&'a str, Rect)], room: (i32, i32)) -> Vec<(&'a str, Rect, Rect)> {
-    let mut tags: Vec<(_, _, Rect)> = vec![];
-    for &(label, bounds) in labels {
+/// A box that has no free corner gets none: two tags that overlap read as a third ref.
+fn tags(labels: &[Label], room: (i32, i32)) -> Vec<(&str, Rect)> {
+    let mut tags: Vec<(_, Rect)> = vec![];
+    for &Label { reference: ref label, bounds, is_cut } in labels {
         let (width, height) = (ADVANCE * label.len() as i32 + 3, GLYPHS.len() as i32 + 4);
         let (right, bottom) = (bounds.x.max(bounds.right() - width), bounds.y.max(bounds.bottom() - height));
         let free = [(bounds.x, bounds.y), (right, bounds.y), (bounds.x, bottom), (right, bottom)]
             .into_iter()
+            .take(if is_cut { 1 } else { 4 })
             .map(|(x, y)| Rect::new(x.min(room.0 - width).max(0), y.min(room.1 - height).max(0), width, height))
-            .find(|tag| tags.iter().all(|(.., other)| other.intersection(*tag).is_none()));
-        tags.extend(free.map(|tag| (label, bounds, tag)));
+            .find(|tag| tags.iter().all(|(_, other)| other.intersection(*tag).is_none()));
+        tags.extend(free.map(|tag| (label.as_str(), tag)));
     }
     tags
 }
@@ -97,9 +105,10 @@ mod tests {
 
     #[test]
     fn a_tag_takes_a_free_corner_or_none() {
-        let (outer, inner) = (Rect::new(10, 10, 100, 40), Rect::new(12, 12, 8, 8));
-        let places = |labels: &[_]| Vec::from_iter(tags(labels, (200, 200)).iter().map(|(.., tag)| (tag.x, tag.y)));
-        assert_eq!(places(&[("e1", outer), ("e2", outer), ("e3", inner)]), [(10, 10), (93, 10)]);
-        assert_eq!(places(&[("e1", Rect::new(195, 195, 5, 5))]), [(183, 187)]);
+        let label = |bounds, is_cut| Label { reference: "e1".into(), bounds, is_cut };
+        let [outer, cut] = [false, true].map(|is_cut| label(Rect::new(10, 10, 100, 40), is_cut));
+        let places = |labels: &[_]| Vec::from_iter(tags(labels, (200, 200)).iter().map(|(_, tag)| (tag.x, tag.y)));
+        assert_eq!(places(&[outer.clone(), outer, cut, label(Rect::new(12, 12, 8, 8), false)]), [(10, 10), (93, 10)]);
+        assert_eq!(places(&[label(Rect::new(195, 195, 5, 5), false)]), [(183, 187)]);
     }
 }

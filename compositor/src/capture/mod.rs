@@ -14,4 +14,5 @@ mod simd;
 pub use ahead::Ahead;
 pub use canvas::{Canvas, Frame, bands_of};
 pub use compare::Reference;
+pub use marks::Label;
 pub use picture::Shot;

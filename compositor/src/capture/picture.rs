@@ -13,7 +13,8 @@ use super::{
     canvas::{BAND_ROWS, Band},
     cores,
     draw::Copied,
-    marks, png,
+    marks::{self, Label},
+    png,
 };
 
 const JPEG_QUALITY: u32 = 80;
@@ -27,8 +28,7 @@ pub struct Shot {
     /// The part of the output to show.
     pub source: Rect,
     pub cursor: Option<(i32, i32)>,
-    /// Refs, with the boxes to draw them on.
-    pub labels: Vec<(String, Rect)>,
+    pub labels: Vec<Label>,
 }
 
 /// Pixels as `0x00RRGGBB`, row by row.
@@ -118,7 +118,8 @@ impl Shot {
         };
         // Marks come after scaling, so that they stay legible.
         let place = |rect: Rect| rect.moved(-self.source.x, -self.source.y).scaled(factor);
-        let labels: Vec<_> = self.labels.iter().map(|(label, bounds)| (label.as_str(), place(*bounds))).collect();
+        let labels: Vec<_> =
+            self.labels.iter().map(|label| Label { bounds: place(label.bounds), ..label.clone() }).collect();
         marks::refs(&mut bitmap, &labels);
         if let Some((x, y)) = self.cursor {
             marks::cursor(&mut bitmap, place(Rect::new(x, y, 0, 0)).centre());

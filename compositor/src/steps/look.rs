@@ -1,7 +1,7 @@
 //! Trees and pictures, alone or after an action.
 
 use agentcomp_protocol::{
-    Picture, Rect, Reply, Result, Tree, WindowId,
+    Picture, Reply, Result, Tree, WindowId,
     action::{Format, PictureQuery, TreeQuery},
     bail,
     target::Narrowing,
@@ -11,7 +11,7 @@ use super::{FOREVER, Step, desktop::FRAME, park::Need};
 use crate::{
     Desktop,
     access::{self, Outline, Scope, roles},
-    capture::Shot,
+    capture::{Label, Shot},
     handoff::Knowledge,
 };
 
@@ -142,28 +142,32 @@ impl Step {
                 output,
                 source,
                 cursor: desktop.devices.position().or(Some((0, 0))).filter(|_| query.cursor),
-                labels: labels.into_iter().filter_map(|(tag, part)| Some((tag, part.intersection(source)?))).collect(),
+                labels: labels
+                    .into_iter()
+                    .filter_map(|label| Some(Label { bounds: label.bounds.intersection(source)?, ..label }))
+                    .collect(),
             }
         })
     }
 
     /// The refs of what can be clicked, with their boxes.
-    async fn labels(&self, window: Option<WindowId>) -> Result<Vec<(String, Rect)>> {
+    async fn labels(&self, window: Option<WindowId>) -> Result<Vec<Label>> {
         let snapshot = self.snapshot(Scope { window, skip_buried: true, ..Scope::default() }).await?;
         let (query, mut refs) = (TreeQuery::default(), self.access.refs.borrow_mut());
         // Numbered as `ui` would number them, and only those that it would show.
         let shown = Outline { snapshot: &snapshot, refs: &mut refs, query: &query }.nodes(&snapshot.roots);
         let shown: std::collections::HashSet<_> = access::flatten(&shown).map(|node| &node.reference).collect();
         let label = |index: usize| {
-            let part = snapshot[index]
-                .visible_part()
-                // Its tag goes in its corner, and must not land on a menu that covers that.
-                .filter(|part| {
-                    [part.centre(), (part.x + part.width.min(8) / 2, part.y + part.height.min(8) / 2)]
-                        .into_iter()
-                        .all(|point| self.surface_at(point) == Some(snapshot[index].place.surface))
-                })?;
-            Some((refs.name(&snapshot, index).reference, part)).filter(|(reference, _)| shown.contains(reference))
+            let bounds = snapshot[index].visible_part()?;
+            // Its tag goes in a corner, and must not land on a menu that covers that.
+            let is_clear = |point| self.surface_at(point) == Some(snapshot[index].place.surface);
+            let (across, down) = (bounds.width.min(8) / 2, bounds.height.min(8) / 2);
+            let (left, top, right, bottom) =
+                (bounds.x + across, bounds.y + down, bounds.right() - 1 - across, bounds.bottom() - 1 - down);
+            [bounds.centre(), (left, top)].into_iter().all(is_clear).then_some(())?;
+            let is_cut = ![(right, top), (left, bottom), (right, bottom)].into_iter().all(is_clear);
+            Some(Label { reference: refs.name(&snapshot, index).reference, bounds, is_cut })
+                .filter(|label| shown.contains(&label.reference))
         };
         Ok(snapshot.all().filter(|&index| roles::is_interactive(snapshot[index].aria)).filter_map(label).collect())
     }
