@@ -24,6 +24,19 @@ elif kind == "slow":
     button = Gtk.Button(label="Work")
     button.connect("clicked", lambda _: (time.sleep(2), button.set_label("Finished")))
     box.add(button)
+elif kind == "default":
+    entry, button = Gtk.Entry(activates_default=True), Gtk.Button(label="OK", can_default=True)
+    button.connect("clicked", lambda _: button.set_label("Finished"))
+    box.add(entry)
+    box.add(button)
+    button.grab_default()
+elif kind == "splash":
+    splash = Gtk.Window(title="Splash")
+    splash.connect("focus-in-event", lambda *_: (splash.destroy(), Gtk.main_quit()))
+    splash.show()
+    Gtk.main()
+    window.get_display().sync()
+    time.sleep(1)
 elif kind == "deep":
     for level in range(90):
         frame, inner = Gtk.Frame(), Gtk.Box()

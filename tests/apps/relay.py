@@ -1,5 +1,10 @@
-"""Each key turns the window red, and then, in the way that it names, a shade of green that counts the keys."""
+"""Each key turns the window red, and then, in the way that it names, a shade of green that counts the keys.
 
+As `relay.py busy`, it also has a timer and a child process that do nothing.
+"""
+
+import subprocess
+import sys
 import threading
 import time
 
@@ -44,5 +49,8 @@ class Sheet(W.QWidget):
 app = W.QApplication(["relay"])
 sheet = Sheet()
 sheet.finished.connect(sheet.finish)
+if sys.argv[1:]:
+    ticker, child = C.QTimer(interval=170, timeout=lambda: None), subprocess.Popen(["sleep", "infinity"])
+    ticker.start()
 sheet.show()
 app.exec()

@@ -119,12 +119,29 @@ fn encoding_ahead_hides_no_change() {
 
 #[test]
 fn a_drawing_that_follows_on_a_timer_a_frame_or_a_thread_is_in_the_picture() {
-    let desk = Desk::default();
-    desk.script("relay.py", &["--size", "200x200"]);
-    for (count, way) in (1..).zip(["t", "l", "f", "w", "s"].repeat(10)) {
-        desk.ok(&["key", way, "--settle", "10", "--screenshot", "shot.png"]);
-        assert_eq!(Picture::read(&desk.path("work/shot.png")).at(100, 100), 0x00ff00 + count, "{way}");
+    let every_way = ["t", "l", "f", "w", "s"].repeat(10);
+    let x11 = ["--x11", "--env", "QT_QPA_PLATFORM=xcb"];
+    for (script, flags, ways) in
+        [("relay.py", &[][..], &every_way[..]), ("relay.py busy", &[], &["l"; 10]), ("relay.py", &x11, &["l"; 5])]
+    {
+        let desk = Desk::default();
+        desk.script(script, &[&["--size", "200x200"], flags].concat());
+        for (count, way) in (1..).zip(ways) {
+            desk.ok(&["key", way, "--settle", "10", "--screenshot", "shot.png"]);
+            assert_eq!(
+                Picture::read(&desk.path("work/shot.png")).at(100, 100),
+                0x00ff00 + count,
+                "{script} {flags:?} {way}"
+            );
+        }
     }
+}
+
+#[test]
+fn return_waits_for_the_default_button_of_a_gtk_3_window() {
+    let desk = Desk::default();
+    desk.script("odd.py default", &[]);
+    assert!(desk.ok(&["key", "Return", "--settle", "10", "--ui"]).contains("Finished"));
 }
 
 #[test]

@@ -90,3 +90,10 @@ fn an_opengl_app_draws_with_no_gpu() {
     desk.ok(&["wait", "--change"]);
     assert!(desk.fails(&["ui"], 1, "empty_tree").contains("screenshot"));
 }
+
+#[test]
+fn a_splash_screen_that_has_gone_is_not_the_apps_window() {
+    let desk = Desk::default();
+    desk.script("odd.py splash", &[]);
+    assert!(titles(&desk).contains("Odd"));
+}

@@ -85,6 +85,13 @@ impl Process {
         threads(self.pid).any(|thread| !children(&thread).is_empty())
     }
 
+    /// Whether a child runs the same executable, or hides what it runs.
+    pub fn runs_copies_of_itself(self) -> bool {
+        let program = |pid: i32| fs::read_link(format!("/proc/{pid}/exe")).map_err(|cause| cause.kind());
+        let is_copy = |other| other == program(self.pid) || other == Err(io::ErrorKind::PermissionDenied);
+        threads(self.pid).flat_map(|thread| children(&thread)).map(program).any(is_copy)
+    }
+
     /// Whether any thread of it or of its descendants is at work.
     pub fn is_anything_working(self) -> bool {
         let mut unseen: Vec<_> = threads(self.pid).collect();

@@ -89,7 +89,7 @@ impl Step {
         let (chords, hold) =
             (key.keys.iter().map(|chord| chord.parse()).collect::<Result<Vec<Chord>>>()?, hold_time(key.stroke)?);
         self.check_keyboard().await?;
-        let (before, mut app, mut since) = (self.before(), self.keyboard_app()?, self.changes());
+        let (before, mut app, mut since) = (self.before().keys(), self.keyboard_app()?, self.changes());
         for (done, chord) in chords.iter().enumerate() {
             let how_far = |error: Error| error.kind.error(format!("after {done} of {} chords: {error}", chords.len()));
             if done > 0 {
@@ -123,7 +123,7 @@ impl Step {
     pub(super) async fn type_text(&self, text: &str) -> Result<Reply> {
         let text = with_line_feeds(text);
         self.check_keyboard().await?;
-        let (before, app) = (self.before(), self.keyboard_app()?);
+        let (before, app) = (self.before().keys(), self.keyboard_app()?);
         if text.is_empty() {
             return Ok(Reply::default());
         }

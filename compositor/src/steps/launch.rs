@@ -43,13 +43,22 @@ impl Step {
                 self.start_browser(&command, kind == LaunchKind::Browser).map(|id| (id, id))?
             }
         };
-        let app = self.first_window(drawer, if twin.is_some() { &[] } else { &open }).await?;
+        let old = if twin.is_some() { &[] } else { &open[..] };
+        let app = self.first_window(drawer, old).await?;
         match (&kind, &app) {
             (LaunchKind::Terminal(_), Some(terminal)) => self.follow_guest(terminal, id),
             (LaunchKind::Browser | LaunchKind::DevTools, _) if twin.is_none() => self.await_first_tab().await?,
             _ => {}
         }
-        let mut reply = if twin.is_some() { Reply::default() } else { self.conclude(app, before).await? };
+        let mut reply = if twin.is_some() { Reply::default() } else { self.conclude(app, before.clone()).await? };
+        // A splash screen may have gone again by now.
+        while twin.is_none()
+            && self.desktop().scene.windows().all(|(placed, _)| old.contains(&placed.window))
+            && self.apps.borrow().program(drawer).is_some_and(Program::is_running)
+            && self.started.elapsed() < self.options.timeout.unwrap_or(PATIENCE)
+        {
+            reply = self.conclude(self.first_window(drawer, old).await?, before.clone()).await?;
+        }
         reply.outcome = None;
         Ok(self.described(id, reply))
     }

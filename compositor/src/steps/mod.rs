@@ -73,8 +73,6 @@ pub struct Step {
     parked: Cell<Duration>,
     /// For the trace, if a picture is not as expected.
     diff: Cell<Option<Vec<u8>>>,
-    /// When an app was next going to wake, before the input.
-    old_timer: Cell<Option<(crate::process::Process, Instant)>>,
 }
 
 impl Deref for Step {
@@ -102,7 +100,6 @@ impl Step {
             progress: Rc::default(),
             parked: Cell::default(),
             diff: Cell::default(),
-            old_timer: Cell::default(),
         }
     }
 
@@ -187,7 +184,6 @@ impl Step {
         let attempt = async || {
             if let Some(turn) = &turn {
                 turn.come().await?;
-                self.note_timer().await;
             }
             if need != Need::Asking {
                 self.catch_up_with_host(FOREVER).await?;

@@ -20,18 +20,29 @@ pub const LONG_REST: Duration = Duration::from_millis(40);
 /// How long an app that works without drawing, or has set a timer, can hold up a step.
 pub const LONGEST_WORK: Duration = Duration::from_millis(150);
 
+/// The same for a timer after keys. GTK 3 shows a button as pressed for 250 ms before it acts on Return.
+const LONGEST_KEY_TIMER: Duration = Duration::from_millis(270);
+
 /// The desktop as it was before a step's input.
+#[derive(Clone)]
 pub struct Before {
     changes: u64,
     windows: Vec<WindowName>,
     running: Vec<u32>,
+    longest_timer: Duration,
+}
+
+impl Before {
+    pub fn keys(self) -> Self {
+        Self { longest_timer: LONGEST_KEY_TIMER, ..self }
+    }
 }
 
 impl Step {
     pub(super) fn before(&self) -> Before {
         let changes = self.changes();
         let running = self.apps.borrow().apps().filter(|app| app.is_running()).map(|app| app.id).collect();
-        Before { changes, windows: self.window_names(), running }
+        Before { changes, windows: self.window_names(), running, longest_timer: LONGEST_WORK }
     }
 
     pub(super) fn window_names(&self) -> Vec<WindowName> {
@@ -103,7 +114,7 @@ impl Step {
         }
         let start = Instant::now();
         self.queue.end_input();
-        let settling = self.settle_with_timers(app.as_ref(), before.changes, self.options.settle.unwrap_or(WATCH));
+        let settling = self.settle_with_timers(app.as_ref(), &before, self.options.settle.unwrap_or(WATCH));
         let picture = first_of(settling, self.keep_pages_fresh(app.as_ref(), before.changes)).await;
         let outcome = Outcome { picture, watched_ms: start.elapsed().as_millis() as u32 };
         self.queue.seen.set(self.changes());
@@ -146,13 +157,13 @@ impl Step {
     }
 
     /// Goes on watching while the app has a short timer, as for a pressed button or a field that waits for more keys.
-    async fn settle_with_timers(&self, app: Option<&Recipient>, since: u64, watch: Duration) -> Change {
-        let start = Instant::now();
+    async fn settle_with_timers(&self, app: Option<&Recipient>, before: &Before, watch: Duration) -> Change {
+        let (start, since) = (Instant::now(), before.changes);
         loop {
             let picture = self.settle(app, since, watch.saturating_sub(start.elapsed()), false).await;
             let Some(app) = app.filter(|_| picture == Change::Changed) else { return picture };
             let changes = self.changes();
-            match self.pending_timer(app, start).await {
+            match self.pending_timer(app, start + before.longest_timer).await {
                 Some(due) if due < start + watch => {
                     self.holds(due + GLANCE, || self.changes() != changes).await;
                 }
