@@ -58,8 +58,9 @@ impl Control {
         Self { context, display, clients: vec![], users: Default::default(), running: vec![], stoppers: vec![] }
     }
 
-    /// Cancels the steps whose callers have gone, and takes the others as far as they can go.
-    pub fn advance(&mut self) {
+    /// Cancels the steps whose callers have gone, and takes the others as far as they can go. Tells whether any has ended.
+    pub fn advance(&mut self) -> bool {
+        let count = self.running.len();
         self.running.retain(|step| step.resource.is_alive());
         let backend = self.display.backend_handle();
         for (gone, _) in self.clients.extract_if(.., |(client, _)| backend.get_client_data(client.id()).is_err()) {
@@ -78,6 +79,7 @@ impl Control {
             false
         });
         let _ = self.display.flush_clients();
+        self.running.len() < count
     }
 
     fn start(&mut self, client: &Client, resource: &wire::Step, request: Request) {

@@ -11,7 +11,7 @@ pub struct Heap {
 }
 
 impl Heap {
-    /// Call it before any other thread exists. Our threads are brief, and share one heap from then on.
+    /// Call it before any other thread exists. All share one heap from then on, so that what one frees, another uses.
     pub fn new() -> Self {
         #[cfg(target_env = "gnu")]
         // SAFETY: it only sets a number, and no other thread exists yet.
@@ -21,11 +21,11 @@ impl Heap {
         Self { due: None }
     }
 
-    /// For each round of the event loop. Returns when it wants one more, which an idle session has once.
-    pub fn tend(&mut self) -> Option<Instant> {
-        let now = Instant::now();
-        if self.due.take_if(|due| *due <= now).is_none() {
-            return Some(*self.due.get_or_insert(now + DELAY));
+    /// For each round of the event loop. Returns when it is next due.
+    pub fn tend(&mut self, has_worked: bool) -> Option<Instant> {
+        if self.due.take_if(|due| *due <= Instant::now()).is_none() {
+            self.due = self.due.or_else(|| has_worked.then(|| Instant::now() + DELAY));
+            return self.due;
         }
         #[cfg(target_env = "gnu")]
         // SAFETY: it takes the allocator's lock, and only touches what is free.

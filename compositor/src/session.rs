@@ -215,7 +215,7 @@ impl Session {
             context.hear_human();
             context.hear_browser();
             context.tend_desktop();
-            self.control.borrow_mut().advance();
+            let has_worked = self.control.borrow_mut().advance();
             if let Poll::Ready(result) = work.as_mut().poll(&mut std::task::Context::from_waker(Waker::noop())) {
                 return Ok(result);
             }
@@ -226,13 +226,15 @@ impl Session {
                 context.show_human(),
                 context.record(),
                 context.alarm.take(),
-                self.heap.tend(),
+                self.heap.tend(has_worked),
             ];
             let mut desktop = context.desktop.borrow_mut();
             desktop.clipboard.serve(&context.events);
             let frame_due = desktop.refresh();
             let ahead_due = context.queue.is_empty().then(|| desktop.encode_ahead()).flatten();
-            let is_unwatched = self.control.borrow().is_idle() && context.window.borrow().is_none();
+            // A test under `run` takes no steps, and its round trips must not wait for the clock.
+            let is_unwatched =
+                !context.settings.run && self.control.borrow().is_idle() && context.window.borrow().is_none();
             let (animated, tick_due) = desktop.frames.steady().filter(|_| is_unwatched).unzip();
             let defers = self.apps.defer(animated.unwrap_or_default(), &context.events);
             wake_at = due.into_iter().chain([frame_due, ahead_due, tick_due.filter(|_| defers)]).flatten().min();
