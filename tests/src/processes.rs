@@ -132,11 +132,9 @@ impl Started {
 
     /// The child or the descendant that runs this program.
     pub fn program(&self, name: &str) -> Process {
-        self.process()
-            .with_descendants()
-            .into_iter()
-            .find(|process| process.command.starts_with(&format!("{name} ")))
-            .unwrap()
+        // A process has no command line until the kernel has loaded it.
+        let is_it = |process: &Process| process.command.starts_with(&format!("{name} "));
+        crate::poll(name, || self.process().with_descendants().into_iter().find(is_it))
     }
 }
 
