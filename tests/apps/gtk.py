@@ -218,5 +218,7 @@ lines = [
     [pad, source, target, swatch],
     [scrolled(notes), scrolled(named(fruit_list(), "Fruit")), scrolled(box(DOWN, *map(button, ROWS)))],
 ]
+if os.environ.get("PROBE_BLINK") == "true":
+    Gtk.Settings.get_default().set_property("gtk-cursor-blink", True)
 put(window, box(DOWN, menu_bar(), *(box(ACROSS, *line) for line in lines))).present()
 loop.run()

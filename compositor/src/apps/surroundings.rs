@@ -81,8 +81,8 @@ pub const CHROMIUM_FLAGS: &[&str] = &["--ozone-platform=wayland", "--force-rende
 
 /// Files for the sandbox's `/etc`.
 pub fn files() -> Vec<(PathBuf, Vec<u8>)> {
-    // Animations only make an agent wait. GTK reads the first file if GNOME's schemas are installed.
-    let gsettings = "[org/gnome/desktop/interface]\nenable-animations=false\n";
+    // Animations only make an agent wait, and so does a caret's timer. GTK reads the first file if GNOME's schemas are installed.
+    let gsettings = "[org/gnome/desktop/interface]\nenable-animations=false\ncursor-blink=false\n";
     vec![(BUS_CONFIG_INSIDE.into(), BUS_CONFIG.into()), ("/etc/glib-2.0/settings/defaults".into(), gsettings.into())]
 }
 

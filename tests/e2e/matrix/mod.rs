@@ -62,6 +62,8 @@ const CASES: &[Case] = cases![
 
 fn run(toolkit: Toolkit, scale: f64) {
     let wanted = env::var("MATRIX_CASE").unwrap_or_default();
+    // GTK's caret only blinks outside the sandbox, unless the app asks.
+    let blink = format!("PROBE_BLINK={}", scale == 1.5);
     let (size, scale) = (format!("{}x{}", 1000.0 * scale, 700.0 * scale), scale.to_string());
     let folder = matrix_folder();
     fs::create_dir_all(&folder).unwrap();
@@ -69,7 +71,7 @@ fn run(toolkit: Toolkit, scale: f64) {
     // After a failure, the rest get a fresh app. Many failures have one cause.
     while cases.peek().is_some() && results.matches("FAILED").count() < 4 {
         let desk = Desk::default();
-        let probe = desk.probe(toolkit, &["--scale", &scale, "--size", &size]);
+        let probe = desk.probe(toolkit, &["--scale", &scale, "--size", &size, "--env", &blink]);
         for (name, case) in cases.by_ref() {
             let start = Instant::now();
             let passed = catch_unwind(AssertUnwindSafe(|| case(&probe))).is_ok();
