@@ -91,6 +91,10 @@ fn calc_shows_its_cells_takes_a_formula_and_saves_through_its_dialog() {
     if find(&desk.json(&["ui"]), "OK").is_some() {
         desk.ok(&["click", "OK"]);
     }
+    // A widget of GTK's among Calc's own.
+    let tree = desk.json(&["ui"]);
+    let name_box = flatten(&tree).into_iter().find(|node| node["value"] == "A1").unwrap()["ref"].as_str().unwrap();
+    run(&desk, app, &format!("fill @{name_box} D5\nkey Return\nexpect D5 --state focused"));
     run(&desk, app, "click C3\ntype '=A1*B1'\nkey Return\nwait --text 42");
     assert!(desk.fails(&["fill", "B1", ""], 2, "usage").contains("`key Delete`"));
     let tree = desk.json(&["ui"]);

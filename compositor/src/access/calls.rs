@@ -16,6 +16,7 @@ const COMPONENT: &str = "org.a11y.atspi.Component";
 pub const TEXT: &str = "org.a11y.atspi.Text";
 pub const SELECTION: &str = "org.a11y.atspi.Selection";
 pub const VALUE: &str = "org.a11y.atspi.Value";
+pub const VALUE_TEXT: &str = "valuetext";
 const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
 
 pub const ROOT: &str = "/org/a11y/atspi/accessible/root";
@@ -164,9 +165,8 @@ impl Answer {
         read!(self, |text: String| Some(text))
     }
 
-    /// From the attributes.
-    pub fn value_text(&self) -> Option<String> {
-        read!(self, |all: HashMap<&str, &str>| Some(clipped(all.get("valuetext")?, MAX_TEXT).into()))
+    pub fn attribute(&self, name: &str) -> Option<String> {
+        read!(self, |all: HashMap<&str, &str>| Some(clipped(all.get(name)?, MAX_TEXT).into()))
     }
 
     pub fn glyph(&self) -> Option<String> {

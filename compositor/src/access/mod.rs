@@ -32,7 +32,7 @@ use agentcomp_protocol::{ControlName, Error, ErrorKind, Result};
 use calloop::ping::Ping;
 
 pub use self::{
-    calls::{Answer, Call, Coordinates},
+    calls::{Answer, Call, Coordinates, VALUE_TEXT},
     find::{Finder, no_controls},
     host::host_bus,
     outline::{Outline, flatten, states},

@@ -36,7 +36,16 @@ fn tied(stage: &Stage, surface: usize, extents: Rect, (shape, density): (Rect, f
     let (own, there) = (extents.scaled(factor), shape.scaled(stage.scale));
     let offset = (there.x.saturating_sub(own.x), there.y.saturating_sub(own.y));
     let in_popup = stage.surfaces[surface].kind.is_popup();
-    Place { surface, factor, offset, clip: stage.area(surface), scrolls: in_popup, in_popup, is_adrift: false }
+    Place {
+        surface,
+        factor,
+        offset,
+        lowered: 0,
+        clip: stage.area(surface),
+        scrolls: in_popup,
+        in_popup,
+        is_adrift: false,
+    }
 }
 
 /// How well an app's top-level control matches a window. Below 2 it is only a guess.
@@ -128,10 +137,13 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
     let area = stage.surfaces[usual.surface].geometry.scaled(stage.scale);
     if (child.toolkit, child.role) == (Toolkit::Atk, Role::RootPane) && (bounds.x, bounds.width) == (area.x, area.width)
     {
-        return Place {
-            offset: (usual.offset.0, usual.offset.1.saturating_add(area.bottom().saturating_sub(bounds.bottom()))),
-            ..usual
-        };
+        let lowered = area.bottom().saturating_sub(bounds.bottom());
+        return Place { offset: (usual.offset.0, usual.offset.1.saturating_add(lowered)), lowered, ..usual };
+    }
+    // The GTK widgets that it embeds are right all along.
+    if child.is_embedded {
+        let offset = (usual.offset.0, usual.offset.1.saturating_sub(usual.lowered));
+        return Place { offset, lowered: 0, ..usual };
     }
     let may_be_popup =
         matches!(child.role, Role::PopupMenu | Role::Menu | Role::List | Role::ToolTip | Role::Window | Role::Alert)

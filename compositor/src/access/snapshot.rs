@@ -87,6 +87,8 @@ pub struct Place {
     /// Session pixels for each of the toolkit's.
     pub factor: f64,
     pub offset: (i32, i32),
+    /// How much of that makes up for a bar that the app leaves out.
+    pub lowered: i32,
     /// What its ancestors leave to be seen.
     pub clip: Rect,
     /// Whether one of them scrolls.
@@ -130,6 +132,8 @@ pub struct Control {
     pub sight: Sight,
     /// Whether all of the above was read. One that was skipped has only its sight.
     pub read: bool,
+    /// Whether it is a GTK widget among those of an app that draws its own, in a place that is lowered.
+    pub is_embedded: bool,
     /// Whether it has children that were not read.
     pub cut: bool,
     /// How many children it has, if only the visible ones were looked for.
@@ -155,6 +159,7 @@ impl Control {
             place: Place::default(),
             sight: Sight::default(),
             read: false,
+            is_embedded: false,
             cut: false,
             unlisted: 0,
         }

@@ -14,7 +14,7 @@ use super::{
     fields::READ_BACK,
     keyboard::Breaks,
 };
-use crate::access::{Call, Control, EMBEDDED, Scope, Toolkit};
+use crate::access::{Call, Control, EMBEDDED, Scope, Toolkit, VALUE_TEXT};
 
 /// What a field says that it holds. A password field tells its length, and hides its text.
 struct Held {
@@ -166,7 +166,7 @@ impl Step {
     async fn held_by(&self, field: &Control, wanted: &str) -> Result<Option<Held>> {
         let held = |text: String| Held { length: text.chars().count(), text };
         if field.toolkit.has_value_in_attribute(field.role)
-            && let Some(text) = self.ask(field, [Call::Attributes]).await?[0].value_text()
+            && let Some(text) = self.ask(field, [Call::Attributes]).await?[0].attribute(VALUE_TEXT)
         {
             return Ok(Some(held(text)));
         }

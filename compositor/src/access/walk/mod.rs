@@ -192,7 +192,13 @@ impl<'a> Walk<'a> {
         } else {
             &[Call::Name, Call::Description]
         };
-        for &call in [Call::States, Call::Role, Call::Extents].iter().chain(naming).filter(|&&call| Some(call) != done)
+        let is_lowered = self.snapshot[index].parent.is_some_and(|parent| self.snapshot[parent].place.lowered != 0);
+        let origin = is_lowered.then_some(&Call::Attributes);
+        for &call in [Call::States, Call::Role, Call::Extents]
+            .iter()
+            .chain(naming)
+            .chain(origin)
+            .filter(|&&call| Some(call) != done)
         {
             self.progress[index].awaited += 1;
             self.ask(index, call, Purpose::Basics);
@@ -208,6 +214,7 @@ impl<'a> Walk<'a> {
             }
             // What has no box at all differs from what has an empty one.
             Call::Extents => control.extents = answer.extents().unwrap_or(Rect::new(-1, -1, -1, -1)),
+            Call::Attributes => control.is_embedded = answer.attribute("toolkit").as_deref() == Some("gtk"),
             Call::Name => control.name = answer.string().unwrap_or_default(),
             Call::Description => control.description = answer.string().unwrap_or_default(),
             _ => {

@@ -45,7 +45,7 @@ impl Walk<'_> {
         let mut next =
             |object: &_, call, purpose| self.pipeline.ask(object, control.coordinates, call, (index, purpose));
         match call {
-            Call::Attributes => match answer.value_text() {
+            Call::Attributes => match answer.attribute(calls::VALUE_TEXT) {
                 None => next(&control.object, Call::Interfaces, purpose),
                 text => control.value = text,
             },
