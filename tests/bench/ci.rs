@@ -1,6 +1,9 @@
 //! What a test job pays for its display.
 
-use std::time::{Duration, Instant};
+use std::{
+    process::Command,
+    time::{Duration, Instant},
+};
 
 use agentcomp_tests::{Desk, poll, processes::Started};
 
@@ -10,15 +13,19 @@ use crate::{
     table::{Contestant, Table, race, rest, timed},
 };
 
+/// The real xvfb-run exits before its server has, so each command first waits for that.
+fn after_rest(command: &mut Command) -> Duration {
+    rest();
+    timed(command).0
+}
+
 pub fn run(table: &mut Table) {
     let desk = Desk::default();
     let shell = |wrapper: &[&str], script: &str| {
-        rest();
-        timed(desk.program(wrapper[0]).args(&wrapper[1..]).args(["sh", "-ec", script])).0
+        after_rest(desk.program(wrapper[0]).args(&wrapper[1..]).args(["sh", "-ec", script]))
     };
     let empty = |words: &'static [&str]| -> Box<dyn FnMut() -> Duration> {
-        // The real xvfb-run exits before its server has.
-        Box::new(|| (rest(), timed(desk.program(words[0]).args(&words[1..])).0).1)
+        Box::new(|| after_rest(desk.program(words[0]).args(&words[1..])))
     };
     let contestants: Vec<Contestant> = vec![
         ("`run -- true`", empty(&["agentcomp", "run", "--", "true"])),
@@ -62,10 +69,7 @@ pub fn run(table: &mut Table) {
     // The app's own time is what it takes to press itself and quit, on a display that is already there.
     let (warm, xvfb) = (Desk::default(), Peer::xvfb(&desk, FULL_HD));
     let wayland = Peer::sway(&warm, FULL_HD);
-    let alone = |peer: &Peer| {
-        rest();
-        timed(&mut peer.tool("/usr/bin/python3", &[&desk.at("apps/small.py"), "alone"])).0
-    };
+    let alone = |peer: &Peer| after_rest(&mut peer.tool("/usr/bin/python3", &[&desk.at("apps/small.py"), "alone"]));
     let contestants: Vec<Contestant> = vec![
         ("ours", Box::new(|| shell(&["agentcomp", "run", "--"], &ours))),
         (

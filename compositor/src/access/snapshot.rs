@@ -165,6 +165,11 @@ impl Control {
         }
     }
 
+    /// Whether it is an editor in a page, or a part of one that has lines of its own.
+    pub fn is_editor_block(&self) -> bool {
+        self.toolkit.is_browser() && super::roles::is_block(self.role) && self.states.has(State::Editable)
+    }
+
     /// Its box in session pixels. GTK 3 gives what is out of view the least position there is.
     pub fn bounds(&self) -> Option<Rect> {
         (!self.extents.is_empty() && self.extents.x != i32::MIN).then(|| self.place.to_pixels(self.extents))

@@ -15,12 +15,11 @@ pub fn tidy(snapshot: &mut Snapshot) {
     let order: Vec<_> = snapshot.all().collect();
     for &index in &order {
         snapshot.controls[index].aria = aria(snapshot, index);
-        if snapshot[index].toolkit.is_browser() {
-            snapshot.controls[index].value = match snapshot[index].aria {
-                "textbox" if snapshot[index].value.is_some() => Some(unfolded(snapshot, index)),
-                "group" => None,
-                _ => snapshot.controls[index].value.take(),
-            };
+        match (snapshot[index].toolkit.is_browser(), snapshot[index].aria, &snapshot[index].value) {
+            (true, "textbox", Some(_)) => snapshot.controls[index].value = Some(unfolded(snapshot, index)),
+            // A date's own text is only marks for its parts.
+            (true, "group", _) => snapshot.controls[index].value = None,
+            _ => {}
         }
         // Qt Quick leaves the mnemonic mark in the names of a bar's menus.
         let control = &mut snapshot.controls[index];
@@ -71,19 +70,9 @@ fn aria(snapshot: &Snapshot, index: usize) -> &'static str {
         Role::Frame | Role::Window | Role::InternalFrame => roles::GENERIC,
         // Its parts take the keys.
         Role::DateEditor if control.toolkit.is_browser() => "group",
-        role if control.toolkit.is_browser()
-            && roles::is_block(role)
-            && is_editable(control)
-            && !is_editable(parent) =>
-        {
-            "textbox"
-        }
+        _ if control.is_editor_block() && !parent.states.has(State::Editable) => "textbox",
         role => roles::aria(role),
     }
-}
-
-fn is_editable(control: &Control) -> bool {
-    control.states.has(State::Editable)
 }
 
 /// The text of an editor in a page, with that of the paragraphs and links that it only has a mark for.

@@ -88,7 +88,8 @@ impl Process {
     /// Whether a child runs the same executable, or hides what it runs.
     pub fn runs_copies_of_itself(self) -> bool {
         let program = |pid: i32| fs::read_link(format!("/proc/{pid}/exe")).map_err(|cause| cause.kind());
-        let is_copy = |other| other == program(self.pid) || other == Err(io::ErrorKind::PermissionDenied);
+        let own = program(self.pid);
+        let is_copy = |other| other == own || other == Err(io::ErrorKind::PermissionDenied);
         threads(self.pid).flat_map(|thread| children(&thread)).map(program).any(is_copy)
     }
 

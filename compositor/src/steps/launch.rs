@@ -50,10 +50,12 @@ impl Step {
             (LaunchKind::Browser | LaunchKind::DevTools, _) if twin.is_none() => self.await_first_tab().await?,
             _ => {}
         }
-        let mut reply = if twin.is_some() { Reply::default() } else { self.conclude(app, before.clone()).await? };
+        if twin.is_some() {
+            return Ok(self.described(id, Reply::default()));
+        }
+        let mut reply = self.conclude(app, before.clone()).await?;
         // A splash screen may have gone again by now.
-        while twin.is_none()
-            && self.desktop().scene.windows().all(|(placed, _)| old.contains(&placed.window))
+        while self.desktop().scene.windows().all(|(placed, _)| old.contains(&placed.window))
             && self.apps.borrow().program(drawer).is_some_and(Program::is_running)
             && self.started.elapsed() < self.options.timeout.unwrap_or(PATIENCE)
         {

@@ -22,7 +22,7 @@ impl Walk<'_> {
         // Qt names a combo box after its current option.
         let needs_label =
             roles::is_field(role) && (control.name.is_empty() || (role, toolkit) == (Role::ComboBox, Toolkit::Qt));
-        let is_in_editor = toolkit.is_browser() && roles::is_block(role) && control.states.has(State::Editable);
+        let is_in_editor = control.is_editor_block();
         if needs_label {
             self.ask(index, Call::Relations, Purpose::Value);
         }
