@@ -3,13 +3,18 @@
 LINTERS := target/linters
 JS_LINTERS := target/linters-js
 PROGRAMS := target/programs
+TESTING_PROGRAMS := target/programs-testing
+TOOLKITS := target/toolkits
+IN_TESTING := .ci/testing-root
+PYTHON_PROGRAMS := 'playwright==1.66.*' 'mcp==2.4.*' 'schemathesis==4.32.*'
+THREADS := --test-threads=$$(($$(nproc) + 1))
 JS_SOURCE := cli/src/commands/http/viewer/viewer.js
-PYTHON_SOURCE := tests/bench/pyatspi_dump.py docs/examples/conftest.py
-SHELL_SOURCE := .ci/run .ci/install docs/examples/demo.sh tests/apps/network.sh tests/suites.sh tests/installs.sh cli/packaging/deb.sh
+PYTHON_SOURCE := tests/bench/pyatspi_dump.py $(wildcard tests/survey/*.py) docs/examples/conftest.py
+SHELL_SOURCE := .ci/run .ci/install .ci/testing-root docs/examples/demo.sh tests/apps/network.sh tests/suites.sh tests/installs.sh cli/packaging/deb.sh
 PREFIX ?= $(HOME)/.local
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: build install deb installs demo test lint bench soak matrix suites deps
+.PHONY: build install deb installs demo test test-testing testing-root survey lint bench soak matrix suites deps
 
 # FEATURES=libinput adds pause-on-touch.
 build:
@@ -38,10 +43,22 @@ installs: deb demo
 deps:
 	.ci/install build demo test
 
-test: deps lint $(PROGRAMS)/ready
+test: deps lint $(PROGRAMS)/ready $(TOOLKITS)/ready
 	cargo build --locked --all-features
-	cargo test --locked --all-features --no-fail-fast -- --test-threads=$$(($$(nproc) + 1))
+	cargo test --locked --all-features --no-fail-fast -- $(THREADS) --skip recent::
 	target/debug/agentcomp run -- cargo test --locked --all-features --test recipe
+
+# Runs the end-to-end tests in a Debian testing root. ONLY=text runs just those with that text in their names.
+test-testing: $(TESTING_PROGRAMS)/ready $(TOOLKITS)/ready
+	cargo build --locked --all-features
+	cargo test --locked --all-features --no-run
+	PROGRAMS=$(TESTING_PROGRAMS) cargo test --locked --all-features --test e2e \
+		--config "target.'cfg(unix)'.runner = '$(CURDIR)/$(IN_TESTING)'" -- $(THREADS) $(ONLY)
+
+# Opens the menus and dialogs of real apps in that root. ONLY names packages or families of tests/survey/apps.txt.
+survey: build
+	$(IN_TESTING) --install run demo test recent survey
+	$(IN_TESTING) env PATH='$(CURDIR)/target/release:/usr/bin:/usr/games' python3 tests/survey/survey.py $(ONLY)
 
 lint: $(LINTERS)/ready $(JS_LINTERS)/ready
 	cargo fmt --check
@@ -55,7 +72,7 @@ lint: $(LINTERS)/ready $(JS_LINTERS)/ready
 
 $(LINTERS)/ready: Makefile | deps
 	python3 -m venv $(LINTERS)
-	$(LINTERS)/bin/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'pytest==8.*'
+	$(LINTERS)/bin/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'pytest==8.*' pillow
 	touch $@
 
 # ESLint 9 is the last that runs on Node 18, which Debian 12 has.
@@ -66,8 +83,24 @@ $(JS_LINTERS)/ready: Makefile | deps
 # What the tests drive and no distribution packages: Playwright, an MCP client, schemathesis, and an app that is made with ratatui.
 $(PROGRAMS)/ready: Makefile | deps
 	python3 -m venv $(PROGRAMS)
-	$(PROGRAMS)/bin/pip install --quiet 'playwright==1.66.*' 'mcp==2.4.*' 'schemathesis==4.32.*'
+	$(PROGRAMS)/bin/pip install --quiet $(PYTHON_PROGRAMS)
 	cargo install --quiet --locked --debug --root $(PROGRAMS) ttyper@1.6.0
+	touch $@
+
+# The same for the root's own Python.
+$(TESTING_PROGRAMS)/ready: $(PROGRAMS)/ready | testing-root
+	$(IN_TESTING) python3 -m venv --clear $(TESTING_PROGRAMS)
+	$(IN_TESTING) $(TESTING_PROGRAMS)/bin/pip install --quiet $(PYTHON_PROGRAMS)
+	cp $(PROGRAMS)/bin/ttyper $(TESTING_PROGRAMS)/bin
+	touch $@
+
+testing-root:
+	$(IN_TESTING) --install run demo test recent
+
+# Toolkits as their makers ship them. These wheels suit every Python that we test with. This Slint has an AccessKit that only publishes for a screen reader.
+$(TOOLKITS)/ready: Makefile | $(PROGRAMS)/ready
+	rm -rf $(TOOLKITS)
+	$(PROGRAMS)/bin/pip install --quiet --target $(TOOLKITS) --ignore-requires-python --no-compile 'PySide6-Essentials==6.11.*' slint==1.14.1b1
 	touch $@
 
 # ONLY=text runs just the groups or toolkits with that text in their names.
@@ -77,7 +110,7 @@ bench soak: $(PROGRAMS)/ready
 	cargo bench --locked --bench $@ -- $(ONLY)
 
 # Runs the toolkit matrix on the release build, and prints the table of docs/toolkits.md.
-matrix: deps
+matrix: deps $(TOOLKITS)/ready
 	cargo build --release --locked
 	rm -rf target/matrix
 	-cargo test --release --locked --test e2e matrix::

@@ -51,6 +51,7 @@ const SETTINGS: &[&str] = &[
 pub enum Operation {
     /// An empty folder in memory that holds at most this many bytes.
     Memory(PathBuf, u64),
+    Folder(PathBuf),
     /// Something that the system installed, read-only at its own path.
     System(PathBuf),
     /// Something of the user's. It is opened first and mounted by fd, so a link that is swapped
@@ -76,6 +77,8 @@ pub fn plan(policy: &Policy, setup: &Setup) -> Result<Vec<Operation>> {
     let mut plan = vec![Memory("/".into(), 2 * GIB), Memory("/etc".into(), GIB), Processes, Devices];
     plan.extend([Memory("/dev/shm".into(), 2 * GIB), ReadOnly("/dev".into())]);
     plan.extend([Memory("/tmp".into(), GIB), Memory(RUNTIME.into(), GIB)]);
+    // WebKit's own sandbox mounts these, and aborts if one is missing.
+    plan.extend(["block", "bus", "class", "dev"].map(|name| Folder(Path::new("/sys").join(name))));
     plan.extend(SYSTEM.iter().chain(SETTINGS).flat_map(|pattern| matches(pattern)).filter_map(system));
     plan.extend(
         identity(&policy.network)

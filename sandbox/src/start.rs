@@ -44,7 +44,7 @@ pub struct Setup {
     pub home: PathBuf,
     /// Listening sockets, each with its path inside, where it cannot be replaced.
     pub sockets: Vec<(PathBuf, PathBuf)>,
-    /// Files to make under `/etc`, with their contents.
+    /// Files to make, with their contents.
     pub files: Vec<(PathBuf, Vec<u8>)>,
 }
 
@@ -255,6 +255,7 @@ impl Bwrap {
                 let mode = if path.starts_with(RUNTIME) { "0700" } else { "0755" };
                 self.words(&["--perms", mode, "--size", &bytes.to_string(), "--tmpfs"]).path(&path)
             }
+            Operation::Folder(path) => self.words(&["--dir"]).path(&path),
             Operation::System(path) => self.words(&["--ro-bind"]).path(&path).path(&path),
             Operation::Bind { source, target, writable } => {
                 let flags = OFlags::PATH | OFlags::CLOEXEC;

@@ -1,4 +1,4 @@
-"""The probe in GTK: `gtk.py 3` or `gtk.py 4`."""
+"""The probe in GTK: `gtk.py 3`, `gtk.py 4`, or `gtk.py 4 adwaita` with libadwaita's window, dialog and rows."""
 
 import importlib
 import os
@@ -10,6 +10,11 @@ from probe import COLOURS, FRUIT, LATE_MS, ROWS, SWATCHES, TITLE, Staller, log
 FOUR = sys.argv[1] == "4"
 gi.require_version("Gtk", f"{sys.argv[1]}.0")
 Gtk, Gdk, Gio, GLib = (importlib.import_module(f"gi.repository.{name}") for name in ("Gtk", "Gdk", "Gio", "GLib"))
+ADWAITA = "adwaita" in sys.argv
+if ADWAITA:
+    gi.require_version("Adw", "1")
+    Adw = importlib.import_module("gi.repository.Adw")
+    Adw.init()
 BUTTONS = {1: "left", 2: "middle", 3: "right", 8: "back", 9: "forward"}
 MODIFIERS = {4: "ctrl", 1: "shift", 8: "alt"}
 ACROSS, DOWN = Gtk.Orientation.HORIZONTAL, Gtk.Orientation.VERTICAL
@@ -92,6 +97,13 @@ def press():
 
 
 def dialog(title, modal):
+    if ADWAITA and modal:
+        # Since 1.5, it is drawn within the window.
+        is_inside = hasattr(Adw, "AlertDialog")
+        alert = Adw.AlertDialog(heading=title) if is_inside else Adw.MessageDialog(heading=title, transient_for=window)
+        alert.add_response("Accept", "Accept")
+        alert.connect("response", lambda _, response: log("click", response))
+        return alert.present(window) if is_inside else alert.present()
     question = Gtk.Dialog(title=title, transient_for=window, modal=modal)
     put(question.get_content_area(), button("Accept", question.destroy))
     question.present()
@@ -129,7 +141,7 @@ def fruit_list():
     if FOUR:
         rows = Gtk.ListBox()
         for label in FRUIT:
-            rows.append(Gtk.Label(label=label))
+            rows.append(Adw.ActionRow(title=label) if ADWAITA else Gtk.Label(label=label))
         rows.connect("row-selected", lambda _, row: log("fruit", FRUIT[row.get_index()]))
         return rows
     store = Gtk.ListStore(str)
@@ -160,7 +172,7 @@ def drag_and_drop():
 
 GLib.set_prgname("probe")
 loop = GLib.MainLoop()
-window = Gtk.Window(title=TITLE)
+window = (Adw if ADWAITA else Gtk).Window(title=TITLE)
 window.connect("close-request" if FOUR else "destroy", lambda _: loop.quit())
 pad, source, target, late = map(area, ["Pad", "Source", "Target", "Late"])
 status, swatch, style = Gtk.Label(label="Waiting"), Gtk.Label(label="Swatch"), Gtk.CssProvider()
@@ -197,7 +209,10 @@ name, secret = named(Gtk.Entry(width_chars=8), "Name"), named(Gtk.Entry(width_ch
 notes, staller = named(Gtk.TextView(wrap_mode=Gtk.WrapMode.CHAR), "Notes"), Staller()
 notes.get_buffer().connect("changed", lambda buffer: staller.typed(buffer.get_char_count()))
 colour = named(Gtk.DropDown.new_from_strings(COLOURS) if FOUR else Gtk.ComboBoxText(), "Colour")
+colour_label = Gtk.Label(label="Colour")
 if FOUR:
+    # Newer versions name a drop-down after its choice, unless a label is tied to it.
+    colour_label.set_mnemonic_widget(colour)
     colour.connect("notify::selected", lambda *_: log("colour", COLOURS[colour.get_selected()]))
 else:
     for label in COLOURS:
@@ -214,11 +229,18 @@ lines = [
     [button("Dialog", lambda: dialog("Question", True)), button("Tool", lambda: dialog("Toolbox", False))],
     [button("Replace", replace), slot, button("Cover", cover), overlay, button("Stall", staller.arm)],
     [button("Spin", lambda: GLib.timeout_add(16, lambda: spinner.pulse() or True)), late, status, spinner],
-    [agree, name, secret, colour, volume],
+    [agree, name, secret, colour_label, colour, volume],
     [pad, source, target, swatch],
     [scrolled(notes), scrolled(named(fruit_list(), "Fruit")), scrolled(box(DOWN, *map(button, ROWS)))],
 ]
 if os.environ.get("PROBE_BLINK") == "true":
     Gtk.Settings.get_default().set_property("gtk-cursor-blink", True)
-put(window, box(DOWN, menu_bar(), *(box(ACROSS, *line) for line in lines))).present()
+content = box(DOWN, menu_bar(), *(box(ACROSS, *line) for line in lines))
+if ADWAITA:
+    # Its class gives it padding, which newer versions of GTK leave out of the boxes within.
+    content.add_css_class("toolbar")
+    window.set_content(box(DOWN, Adw.HeaderBar(), content))
+else:
+    put(window, content)
+window.present()
 loop.run()

@@ -1,11 +1,11 @@
-"""The probe in Qt Widgets: `qt.py 5` or `qt.py 6`."""
+"""The probe in Qt Widgets: `qt.py PyQt5`, `PyQt6` or `PySide6`."""
 
 import importlib
 import sys
 
 from probe import COLOURS, FRUIT, LATE_MS, ROWS, SWATCHES, TITLE, Staller, log
 
-C, G, W = (importlib.import_module(f"PyQt{sys.argv[1]}.Qt{part}") for part in ("Core", "Gui", "Widgets"))
+C, G, W = (importlib.import_module(f"{sys.argv[1]}.Qt{part}") for part in ("Core", "Gui", "Widgets"))
 Qt = C.Qt
 BUTTONS = {
     Qt.MouseButton.LeftButton: "left",

@@ -1,4 +1,7 @@
-"""The probe as a page: `web.py chromium` or `web.py firefox`. It is served on the sandbox's own loopback."""
+"""The probe as a page: `web.py chromium`, `firefox`, `webkit3` or `webkit4`.
+
+It is served on the sandbox's own loopback.
+"""
 
 import json
 import os
@@ -57,6 +60,8 @@ if sys.argv[1] == "chromium":
     ]
     flags += ["--no-sandbox"] if os.geteuid() == 0 else []
     command = ["chromium", *flags, f"--user-data-dir={profile}", url]
+elif sys.argv[1].startswith("webkit"):
+    command = [sys.executable, Path(__file__).with_name("webkit.py"), sys.argv[1][-1], url]
 else:
     lines = (f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in FIREFOX_PREFERENCES.items())
     Path(profile, "user.js").write_text("".join(lines))

@@ -10,7 +10,7 @@ fn main() {
     let read = |toolkit: Toolkit, scale| {
         fs::read_to_string(matrix_folder().join(format!("{toolkit:?}-{scale}.txt"))).unwrap_or_default()
     };
-    let all: [Toolkit; 9] = [&Toolkit::ALL[..], &Toolkit::X11].concat().try_into().unwrap();
+    let all: [Toolkit; 14] = [&Toolkit::ALL[..], &Toolkit::MORE, &Toolkit::X11].concat().try_into().unwrap();
     let results = all.map(|toolkit| SCALES.map(|scale| read(toolkit, scale)));
     println!("| case | {} |", all.map(|toolkit| format!("{toolkit:?}")).join(" | "));
     println!("|{}", " --- |".repeat(all.len() + 1));
@@ -19,7 +19,7 @@ fn main() {
         let mark = |run: &String| {
             if run.lines().any(|line| line.starts_with(&format!("{case} passed"))) {
                 '✓'
-            } else if run.is_empty() {
+            } else if !run.contains(case) && !run.contains("FAILED") {
                 '·'
             } else {
                 '✗'

@@ -12,7 +12,7 @@ use serde_json::json;
 fn the_window_opens_on_its_workspace_and_leaves_the_human_alone() {
     let desk = Desk::default();
     let host = Host::new(&desk, 1);
-    let (_app, own) = desk.own_app("qt.py 6", &[("PROBE_TITLE", "Own")]);
+    let (_app, own) = desk.own_app("qt.py PyQt6", &[("PROBE_TITLE", "Own")]);
     poll("window of the human's", || host.windows().pop());
     let probe = desk.probe(Toolkit::Qt6, &["--attach"]);
     let places = || {

@@ -62,7 +62,7 @@ pub fn install(folder: &std::path::Path) {
 
 /// One that `make test` has installed beside the build.
 pub fn fetched(program: &str) -> String {
-    let path = repository().join("target/programs/bin").join(program);
+    let path = repository().join(std::env::var("PROGRAMS").unwrap_or("target/programs".into())).join("bin").join(program);
     assert!(path.exists(), "{} is not installed; run `make test`", path.display());
     path.to_str().unwrap().into()
 }

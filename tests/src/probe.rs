@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use serde_json::{Value, json};
 
-use crate::{Desk, Events};
+use crate::{Desk, Events, repository};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Toolkit {
@@ -15,20 +15,35 @@ pub enum Toolkit {
     Gtk4,
     Chromium,
     Firefox,
+    PySide6,
+    Adwaita,
+    WebKit,
+    Slint,
+    /// WebKit within GTK 3, as Tauri has it.
+    WebKit3,
     Qt5X11,
     Gtk3X11,
 }
 
 impl Toolkit {
+    /// Those that the benchmark and the soak take.
     pub const ALL: [Self; 7] =
         [Self::Qt5, Self::Qt6, Self::Quick, Self::Gtk3, Self::Gtk4, Self::Chromium, Self::Firefox];
+
+    /// The others of the matrix that speak Wayland.
+    pub const MORE: [Self; 5] = [Self::PySide6, Self::Adwaita, Self::WebKit, Self::WebKit3, Self::Slint];
 
     pub const X11: [Self; 2] = [Self::Qt5X11, Self::Gtk3X11];
 
     pub fn script(self) -> &'static str {
         match self {
-            Self::Qt5 | Self::Qt5X11 => "qt.py 5",
-            Self::Qt6 => "qt.py 6",
+            Self::Qt5 | Self::Qt5X11 => "qt.py PyQt5",
+            Self::Qt6 => "qt.py PyQt6",
+            Self::PySide6 => "qt.py PySide6",
+            Self::Adwaita => "gtk.py 4 adwaita",
+            Self::WebKit => "web.py webkit4",
+            Self::WebKit3 => "web.py webkit3",
+            Self::Slint => "slint_probe.py",
             Self::Quick => "quick.py",
             Self::Gtk3 | Self::Gtk3X11 => "gtk.py 3",
             Self::Gtk4 => "gtk.py 4",
@@ -42,7 +57,7 @@ impl Toolkit {
     }
 
     pub fn is_browser(self) -> bool {
-        matches!(self, Self::Chromium | Self::Firefox)
+        matches!(self, Self::Chromium | Self::Firefox | Self::WebKit | Self::WebKit3)
     }
 }
 
@@ -93,8 +108,14 @@ impl Desk {
     /// The same, but a browser may not have loaded its page.
     pub fn probe_unready(&self, toolkit: Toolkit, flags: &[&str]) -> Probe<'_> {
         let x11 = ["--x11", "--env", "QT_QPA_PLATFORM=xcb", "--env", "GDK_BACKEND=x11", "--env", "PROBE_STALL_AT=800"];
-        let events =
-            self.logged_script(toolkit.script(), &[], &[if toolkit.is_x11() { &x11[..] } else { &[] }, flags].concat());
+        let wheels = repository().join("target/toolkits").to_str().unwrap().to_owned();
+        let path = format!("PYTHONPATH={wheels}");
+        let own = match toolkit {
+            Toolkit::PySide6 | Toolkit::Slint => &["--share-ro", &wheels, "--env", &path][..],
+            _ if toolkit.is_x11() => &x11,
+            _ => &[],
+        };
+        let events = self.logged_script(toolkit.script(), &[], &[own, flags].concat());
         Probe { desk: self, toolkit, events }
     }
 }

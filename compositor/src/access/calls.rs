@@ -31,6 +31,7 @@ pub enum Coordinates {
     #[default]
     Screen = 0,
     Window = 1,
+    Parent = 2,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -61,6 +62,7 @@ pub enum Call {
     ScrollTo,
     Parent,
     ToolkitName,
+    ToolkitVersion,
     /// That of the app's own socket.
     Address,
 }
@@ -95,6 +97,7 @@ impl Call {
             Self::TextLength => (TEXT, "CharacterCount"),
             Self::Number(property) => (VALUE, property),
             Self::ToolkitName => (APPLICATION, "ToolkitName"),
+            Self::ToolkitVersion => (APPLICATION, "Version"),
         };
         link.call(to, PROPERTIES, "Get", &(interface, property))
     }
@@ -113,9 +116,13 @@ macro_rules! read {
 
 type Reference<'a> = (&'a str, ObjectPath<'a>);
 
-/// An object of another app is not followed, so no app can make us read or scroll another's.
+/// The object is taken to be on the same connection, so that no app can make us read or scroll another's.
 fn object((_, path): &Reference, beside: &Object) -> Option<Object> {
     (path.as_str() != NULL).then(|| Object { bus: beside.bus.clone(), path: path.as_str().into() })
+}
+
+fn object_as_named((bus, path): &Reference) -> Object {
+    Object { bus: (*bus).into(), path: path.as_str().into() }
 }
 
 fn string(value: &Variant) -> Option<String> {
@@ -191,22 +198,20 @@ impl Answer {
         ))
     }
 
-    /// The registry's children, which are each on a connection of their own.
-    pub fn applications(&self) -> Option<Vec<Object>> {
-        read!(self, |references: Vec<Reference>| {
-            Some(
-                references
-                    .iter()
-                    .map(|(bus, path)| Object { bus: (*bus).into(), path: path.as_str().into() })
-                    .collect(),
-            )
-        })
+    /// Children that may each be on a connection of their own, as the registry's are.
+    pub fn objects_as_named(&self) -> Option<Vec<Object>> {
+        read!(self, |references: Vec<Reference>| Some(references.iter().map(object_as_named).collect()))
     }
 
-    /// Some versions of Qt swap "label for" (1) and "labelled by" (2), so either will do.
+    pub fn parent_as_named(&self) -> Option<Object> {
+        read!(self, |parent: zbus::as_variant::Deserialize<Reference>| Some(object_as_named(&parent.0)))
+    }
+
+    /// Some versions of Qt swap "label for" (1) and "labelled by" (2), so failing the second, the first will do.
     pub fn label(&self, beside: &Object) -> Option<Object> {
         read!(self, |relations: Vec<(u32, Vec<Reference>)>| {
-            object(relations.iter().find(|(kind, _)| matches!(kind, 1 | 2))?.1.first()?, beside)
+            let best = relations.iter().filter(|(kind, _)| matches!(kind, 1 | 2)).max_by_key(|(kind, _)| *kind)?;
+            object(best.1.first()?, beside)
         })
     }
 }

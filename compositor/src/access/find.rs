@@ -160,7 +160,12 @@ impl Finder<'_> {
             return ErrorKind::Timeout.error(message);
         }
         if snapshot.is_blank() {
-            return no_controls();
+            return snapshot.no_controls();
+        }
+        if snapshot.roots_of(window).any(|root| !snapshot.is_buried(root) && snapshot.is_loading(root)) {
+            let next = "`wait` for it, or raise --timeout";
+            return ErrorKind::NotFound
+                .error(format!("{} was not found, but the page is still being published; {next}", quoted(target)));
         }
         // A page takes what is behind its modal dialog out of the tree.
         let is_modal = |&index: &usize| {
@@ -174,6 +179,13 @@ impl Finder<'_> {
             return ErrorKind::NotFound
                 .error(format!("the control {target} is gone{behind}; `ui` shows what is there now"));
         };
+        if let Some(large) = snapshot.within(window).find(|&index| snapshot[index].cut && snapshot[index].sight != Sight::Hidden) {
+            return ErrorKind::NotFound.error(format!(
+                "{} is not among the controls that were read, but {} is too large to read whole; `scroll` it to where that is, or use the app's own search",
+                quoted(name),
+                self.refs.name(snapshot, large)
+            ));
+        }
         let what = self.narrowing.role.as_deref().unwrap_or("control");
         let place = match snapshot.roots_of(window).collect::<Vec<_>>()[..] {
             [root] => format!(" in {}", quoted(&snapshot[root].name)),
@@ -202,9 +214,4 @@ impl Finder<'_> {
         };
         ErrorKind::NotFound.error(format!("no {what} {}{place}{behind}; {advice}", quoted(name)))
     }
-}
-
-pub fn no_controls() -> Error {
-    ErrorKind::EmptyTree
-        .error("no app here publishes its controls, so there are no names; use `screenshot` and click by X,Y, or in a terminal, `screen` and `type`")
 }

@@ -8,15 +8,19 @@ mod links;
 mod looks;
 mod outline;
 mod pipeline;
+mod padding;
 mod place;
+mod quirks;
 mod reach;
 mod reader;
 mod refs;
 pub mod roles;
 mod service;
 mod snapshot;
+mod status;
 mod tidy;
 mod toolkit;
+mod unpublished;
 mod walk;
 
 use std::{
@@ -33,12 +37,12 @@ use calloop::ping::Ping;
 
 pub use self::{
     calls::{Answer, Call, Coordinates, VALUE_TEXT},
-    find::{Finder, no_controls},
+    find::Finder,
     host::host_bus,
     outline::{Outline, flatten, states},
     reach::Blocker,
     snapshot::{Control, Object, Sight, Snapshot, Stage, States, Surface},
-    tidy::EMBEDDED,
+    tidy::{DOTS, EMBEDDED},
     toolkit::Toolkit,
     walk::Scope,
 };
@@ -53,6 +57,8 @@ pub struct Access {
     pub pages: RefCell<Vec<Control>>,
     pub pages_caught_up: Cell<Option<((u64, u64), Instant)>>,
     pub hit_tests: Cell<i32>,
+    /// Whether the last read found an app or a page that has yet to publish its controls.
+    pub expects_more: Cell<bool>,
 }
 
 /// A handle for another thread. Its calls block, one at a time.
@@ -77,6 +83,7 @@ impl Access {
             pages: RefCell::default(),
             pages_caught_up: Cell::default(),
             hit_tests: Cell::default(),
+            expects_more: Cell::default(),
         }
     }
 
@@ -115,7 +122,7 @@ impl Shared {
 impl Bus {
     pub fn read(&self, stage: Stage, scope: Scope, deadline: Instant) -> Result<Snapshot> {
         let mut snapshot =
-            self.with_reader(|reader| reader.read(stage, scope, &self.0.status.lately_shown(), deadline))?;
+            self.with_reader(|reader| reader.read(stage, scope, &self.0.status.strays(), deadline))?;
         self.0.status.stamp_generations(&mut snapshot.controls);
         Ok(snapshot)
     }

@@ -8,7 +8,6 @@ use super::{
     refs::Refs,
     roles::{self, GENERIC},
     snapshot::{Control, Sight, Snapshot},
-    toolkit::Toolkit,
     walk::MAX_OBJECTS,
 };
 use crate::scene::Kind;
@@ -84,7 +83,9 @@ impl Outline<'_> {
             } else if self.is_left_out(root) {
                 warnings.push(format!("{title} is behind another window; `focus` it, or read it with --window"));
             } else if is_empty(snapshot, root) {
-                warnings.push(format!("{title} publishes no controls; use `screenshot`, and click by X,Y"));
+                warnings.push(snapshot.why_empty(root));
+            } else if snapshot.is_loading(root) {
+                warnings.push(format!("the page in {title} is still being published; `wait` for a control in it"));
             }
         }
         let is_unread = |surface: usize| snapshot.all().all(|index| snapshot[index].place.surface != surface);
@@ -156,6 +157,8 @@ impl Outline<'_> {
             }
             _ if within.role == "combobox" && !control.place.in_popup && !self.query.all => false,
             "text" | "img" if control.name == within.name && within.role != "window" => false,
+            // A row with a switch is one too, and GTK's menu button holds a plain one.
+            "switch" | "button" if control.aria == within.role && control.name == within.name => false,
             GENERIC if control.name == within.name && !is_blank => false,
             "text" if control.children.iter().any(|&field| self.snapshot[field].name == control.name) => false,
             "text" if roles::is_item(&within.role) && within.name.contains(&control.name) => false,
@@ -199,15 +202,13 @@ pub fn is_empty(snapshot: &Snapshot, root: usize) -> bool {
 pub fn states(control: &Control) -> Vec<String> {
     let has = |state| control.states.has(state);
     let is_toggle = control.aria == "button";
-    // Qt calls the current tab focused, wherever the focus is.
-    let is_qt_tab = control.aria == "tab" && control.toolkit == Toolkit::Qt;
     let all = [
         ("disabled", !control.is_enabled() && roles::is_interactive(control.aria)),
-        ("focused", has(State::Focused) && control.aria != "document" && !is_qt_tab),
+        ("focused", has(State::Focused) && control.aria != "document"),
         ("checked", has(State::Checked) && !is_toggle),
         ("mixed", has(State::Indeterminate) && control.aria.contains("checkbox")),
         ("pressed", is_toggle && (has(State::Pressed) || has(State::Checked))),
-        ("selected", has(State::Selected) || (is_qt_tab && has(State::Focused))),
+        ("selected", has(State::Selected)),
         ("expanded", has(State::Expanded)),
         ("collapsed", has(State::Expandable) && !has(State::Expanded) && control.aria != "combobox"),
         ("password", control.is_password()),

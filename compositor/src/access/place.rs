@@ -8,6 +8,7 @@ use atspi::{Role, State};
 
 use super::{
     calls::Coordinates,
+    quirks::Quirk,
     roles,
     snapshot::{Control, Place, Sight, Stage, Surface},
     toolkit::Toolkit,
@@ -80,6 +81,11 @@ pub fn adrift(usual: Place) -> Place {
     Place { clip: Rect::new(-FAR, -FAR, 2 * FAR, 2 * FAR), scrolls: true, in_popup: true, is_adrift: true, ..usual }
 }
 
+/// GTK 4 gives a popover one of these, by its version and by what the popover holds.
+fn is_popover_role(role: Role) -> bool {
+    matches!(role, Role::Filler | Role::Panel | Role::Grouping | Role::ListBox | Role::Dialog)
+}
+
 /// Whether a control is in a popup of its own, where no surface shows that. A page draws its own menus itself.
 fn looks_like_popup(parent: &Control, child: &Control) -> bool {
     let is_larger = child.extents.height > parent.extents.height;
@@ -90,7 +96,7 @@ fn looks_like_popup(parent: &Control, child: &Control) -> bool {
                 toolkit != Toolkit::Gecko || parent.states.has(State::Expanded)
             }
             (Toolkit::Qt, _, Role::PopupMenu) | (Toolkit::Atk, Role::Menu, _) | (Toolkit::Gtk4, _, Role::Menu) => true,
-            (Toolkit::Gtk4, _, Role::Filler) => {
+            (Toolkit::Gtk4, _, role) if is_popover_role(role) => {
                 is_larger && !roles::is_viewport(parent.role) && parent.extents.height > 0
             }
             (Toolkit::Gecko, _, Role::Menu) => parent.parent.is_none(),
@@ -101,9 +107,10 @@ fn looks_like_popup(parent: &Control, child: &Control) -> bool {
 /// What a control leaves for its children.
 pub fn inherited(parent: &Control) -> Place {
     let mut place = parent.place;
-    let clips = parent.toolkit.hides_by_clipping()
+    // The page of a stack has a wrong box, where positions lose their padding.
+    let clips = (parent.toolkit.hides_by_clipping() && !parent.has(Quirk::LosesPadding))
         || roles::is_viewport(parent.role)
-        || (parent.toolkit == Toolkit::Atk && roles::is_grid(parent.role));
+        || (matches!(parent.toolkit, Toolkit::Atk | Toolkit::Gtk4) && roles::is_grid(parent.role));
     if let Some(bounds) = parent.bounds().filter(|_| clips) {
         place.clip = bounds.intersection(place.clip).unwrap_or_default();
     }
@@ -113,6 +120,12 @@ pub fn inherited(parent: &Control) -> Place {
 
 pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
     let usual = inherited(parent);
+    // WebKit measures from the corner of the widget that shows its page. Under GTK 3, only the page knows where that is.
+    let is_view = parent.toolkit != Toolkit::WebKit || parent.coordinates == Coordinates::Screen;
+    if (child.toolkit, child.coordinates) == (Toolkit::WebKit, Coordinates::Window) && is_view {
+        let view = parent.bounds().unwrap_or(usual.clip);
+        return Place { offset: (view.x, view.y), clip: view.intersection(usual.clip).unwrap_or_default(), ..usual };
+    }
     if child.bounds().is_none() {
         return usual;
     }
@@ -147,7 +160,7 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
     }
     let may_be_popup =
         matches!(child.role, Role::PopupMenu | Role::Menu | Role::List | Role::ToolTip | Role::Window | Role::Alert)
-            || (child.toolkit == Toolkit::Gtk4 && child.role == Role::Filler)
+            || (child.toolkit == Toolkit::Gtk4 && is_popover_role(child.role))
             || (child.toolkit == Toolkit::Gecko && matches!(child.role, Role::Panel | Role::Dialog));
     if may_be_popup && let Some(place) = of_popup(stage, popups.clone(), child.extents) {
         return place;
@@ -197,16 +210,21 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
         };
     }
     // A menu that is drawn within the window is still not bound by the item that opened it.
-    if child.role == Role::PopupMenu { Place { clip: stage.area(usual.surface), ..usual } } else { usual }
+    if child.role == Role::PopupMenu || child.is_inner_popup() { Place { clip: stage.area(usual.surface), ..usual } } else { usual }
 }
 
 /// GTK 3 is out by its shadows when it says where a menu is, but right about where an item is in it.
 pub fn coordinates_within(stage: &Stage, parent: &Control) -> Coordinates {
     let is_submenu = (parent.toolkit, parent.role) == (Toolkit::Atk, Role::Menu) && !parent.is_whole_popup(stage);
-    if is_submenu { Coordinates::Window } else { parent.coordinates }
+    if is_submenu || parent.toolkit == Toolkit::WebKit { Coordinates::Window } else { parent.coordinates }
 }
 
 impl Control {
+    /// Slint draws each popup within the window, and publishes it as a window in that.
+    pub fn is_inner_popup(&self) -> bool {
+        self.toolkit == Toolkit::AccessKit && self.role == Role::Frame && self.parent.is_some()
+    }
+
     fn is_whole_popup(&self, stage: &Stage) -> bool {
         let surface = &stage.surfaces[self.place.surface];
         surface.kind.is_popup() && fit(surface, self.extents).is_some()
@@ -215,6 +233,10 @@ impl Control {
 
 /// Whether a control says that it is on screen. Its box may still say otherwise.
 pub fn claims_to_show(control: &Control) -> bool {
+    // WebKit never says so of the pane that its page scrolls in.
+    if (control.toolkit, control.role) == (Toolkit::WebKit, Role::ScrollPane) {
+        return true;
+    }
     let shows = control.states.has(if control.toolkit.sets_showing() { State::Showing } else { State::Visible });
     shows && !control.states.has(State::Defunct)
 }

@@ -13,6 +13,9 @@ use crate::scene::Kind;
 /// How far below its bar a menu may start, in logical pixels.
 const BAR_GAP: f64 = 12.0;
 
+/// How many siblings of a window's content may be a backdrop, its shadows or the sheet on it.
+const MAX_LAYERS: usize = 8;
+
 /// What keeps input from a control, wherever on it the pointer is.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Blocker {
@@ -23,6 +26,8 @@ pub enum Blocker {
     Modal(usize),
     /// A dialog of a toolkit that does not say which are modal.
     Dialog(usize),
+    /// A sheet or a side bar with a backdrop, on which a click would only close it.
+    Sheet(usize),
 }
 
 impl Snapshot {
@@ -67,13 +72,33 @@ impl Snapshot {
                 return Some(Blocker::Dialog(other));
             }
         }
-        // GTK 3's popovers, Qt Quick's popups and a page's dialogs are drawn within the window.
+        // GTK 3's popovers, Qt Quick's popups and the dialogs of pages and of libadwaita are drawn within the window.
         let overlays = self.descendants(root).skip(1).filter(|&other| self[other].sight == Sight::Shown);
         let overlays: Vec<_> = overlays.filter_map(|other| Some((other, self.overlay(other)?))).collect();
-        let is_clear = overlays
+        // A submenu leaves its menu within reach, and a dialog leaves nothing that came before it.
+        let topmost = overlays.iter().rposition(|(_, blocker)| *blocker != Blocker::Menu).unwrap_or(0);
+        let is_clear = overlays[topmost..]
             .iter()
             .any(|&(other, blocker)| self.is_within(index, other) || (in_bar && blocker == Blocker::Menu));
-        overlays.last().filter(|_| !is_clear && !surface.kind.is_popup()).map(|&(_, blocker)| blocker)
+        let blocker = overlays.last().filter(|_| !is_clear).map(|&(_, blocker)| blocker);
+        blocker.or_else(|| self.sheet_over(index).map(Blocker::Sheet)).filter(|_| !surface.kind.is_popup())
+    }
+
+    /// A sheet or a side bar that has slid over a control. It comes after an empty widget that covers all that is
+    /// before it, and that closes it when it is clicked.
+    fn sheet_over(&self, index: usize) -> Option<usize> {
+        self.ancestors(index).filter(|&outer| self[outer].toolkit == Toolkit::Gtk4).find_map(|outer| {
+            let (siblings, covered) = (&self[self[outer].parent?].children, self[outer].visible_part()?);
+            let is_backdrop = |&other: &usize| {
+                let is_bare = self[other].aria == roles::GENERIC && self[other].children.is_empty() && self[other].read;
+                is_bare && self[other].visible_part().and_then(|part| part.intersection(covered)) == Some(covered)
+            };
+            let later = siblings.iter().copied().skip_while(|&other| other != outer).skip(1).take(MAX_LAYERS);
+            let holds_controls = |&sheet: &usize| {
+                self.descendants(sheet).any(|inner| self[inner].visible_part().is_some() && !self[inner].name.is_empty())
+            };
+            later.skip_while(|other| !is_backdrop(other)).skip(1).find(holds_controls)
+        })
     }
 
     /// On the human's desktop, a control of a popup that is open.
@@ -87,10 +112,17 @@ impl Snapshot {
     fn overlay(&self, index: usize) -> Option<Blocker> {
         let control = &self[index];
         let has_focus = || self.descendants(index).any(|inner| self[inner].states.has(State::Focused));
+        let fills_window = || {
+            let window = self.stage.area(control.place.surface);
+            control.visible_part().is_some_and(|part| part.width >= window.width * 9 / 10 && part.height >= window.height * 3 / 4)
+        };
         match (control.toolkit, control.role) {
             // Firefox's menus take no grab.
             _ if control.place.in_popup => (control.aria == "menu").then_some(Blocker::Menu),
             _ if control.states.has(State::Modal) => Some(Blocker::Modal(index)),
+            // One of libadwaita's fills the window with its backdrop. A toast is an alert too, but a small one.
+            (Toolkit::Gtk4, Role::Dialog | Role::Alert) if fills_window() => Some(Blocker::Modal(index)),
+            _ if control.is_inner_popup() => Some(Blocker::Menu),
             (Toolkit::Qt, Role::PopupMenu) => Some(Blocker::Menu),
             (Toolkit::Qt, Role::Dialog) if has_focus() => Some(Blocker::Dialog(index)),
             _ => None,
@@ -101,7 +133,7 @@ impl Snapshot {
     pub fn drawn_over(&self, index: usize, point: (i32, i32)) -> Option<usize> {
         let later = self.descendants(self.root_of(index)).skip_while(|&other| other != index);
         let is_solid = |other: &Control| {
-            roles::is_interactive(other.aria) || matches!(other.aria, "dialog" | "menu" | "scrollbar")
+            roles::is_interactive(other.aria) || matches!(other.aria, "dialog" | "alert" | "menu" | "scrollbar")
         };
         later.filter(|&other| self[other].place.surface == self[index].place.surface && is_solid(&self[other])).find(
             |&other| {
@@ -129,7 +161,7 @@ impl Snapshot {
         let Some(part) = self[index].visible_part() else { return vec![] };
         let mut points = spread(part);
         let inner =
-            self.descendants(index).skip(1).filter(|&inner| matches!(self[inner].aria, "button" | "checkbox" | "link"));
+            self.descendants(index).skip(1).filter(|&inner| matches!(self[inner].aria, "button" | "checkbox" | "switch" | "link"));
         let inner: Vec<_> =
             inner.filter_map(|inner| self[inner].visible_part()).filter(|&inner| inner != part).collect();
         points.sort_by_key(|&point| inner.iter().any(|inner| inner.contains(point)));

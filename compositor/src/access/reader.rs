@@ -13,10 +13,11 @@ use super::{
     link::{DAEMON, Link},
     links::Links,
     pipeline::Pipeline,
+    quirks::{Quirks, Version},
     service::REGISTRY,
     snapshot::{Object, Snapshot, Stage},
     toolkit::Toolkit,
-    walk::{App, Scope, Walk},
+    walk::{App, Scope, Strays, Viewports, Walk},
 };
 
 const BUS_PATIENCE: Duration = Duration::from_secs(3);
@@ -24,12 +25,13 @@ const BUS_PATIENCE: Duration = Duration::from_secs(3);
 pub struct Reader {
     links: Links,
     /// What never changes about a connection: its process and, once it has said, its toolkit.
-    known: HashMap<Arc<str>, (Option<i32>, Option<Toolkit>)>,
+    known: HashMap<Arc<str>, (Option<i32>, Option<(Toolkit, Quirks)>)>,
+    viewports: Viewports,
 }
 
 impl Reader {
     pub fn new(socket: UnixStream) -> io::Result<Self> {
-        Ok(Self { links: Links::new(Link::to_bus(socket)?), known: HashMap::new() })
+        Ok(Self { links: Links::new(Link::to_bus(socket)?), known: HashMap::new(), viewports: Viewports::default() })
     }
 
     /// Makes the calls together, and returns their answers in order.
@@ -46,12 +48,11 @@ impl Reader {
         Ok(all)
     }
 
-    /// `strays` are objects that have lately appeared, and that their apps may not list anywhere.
-    pub fn read(&mut self, stage: Stage, scope: Scope, strays: &[Object], deadline: Instant) -> io::Result<Snapshot> {
+    pub fn read(&mut self, stage: Stage, scope: Scope, strays: &Strays, deadline: Instant) -> io::Result<Snapshot> {
         // An app that hangs may use up half of the time, and the others still get read.
         let halfway = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
         let apps = self.apps(&stage, halfway)?;
-        let snapshot = Walk::new(Pipeline::new(&mut self.links), stage, scope).run(&apps, strays, halfway, deadline)?;
+        let snapshot = Walk::new(Pipeline::new(&mut self.links), stage, scope).run(&apps, strays, &mut self.viewports, (halfway, deadline))?;
         // It may be the bus that has stopped, and not an app.
         if snapshot.exhausted || !snapshot.silent.is_empty() {
             self.links.to(DAEMON.0).ask(DAEMON, "GetId", &(), Instant::now() + BUS_PATIENCE)?;
@@ -64,9 +65,10 @@ impl Reader {
         let registry = Object { bus: REGISTRY.into(), path: ROOT.into() };
         let listed = self.ask(&[(registry, Coordinates::Screen, Call::Children)], deadline)?;
         let cause = if Instant::now() < deadline { io::ErrorKind::NotConnected } else { io::ErrorKind::TimedOut };
-        let roots = listed.first().and_then(Answer::applications).ok_or(cause)?;
+        let roots = listed.first().and_then(Answer::objects_as_named).ok_or(cause)?;
         self.known.retain(|bus, _| roots.iter().any(|root| root.bus == *bus));
         self.links.keep_only(|bus| self.known.contains_key(bus));
+        self.viewports.keep_only(|bus| self.known.contains_key(bus));
         let mut apps = vec![];
         for root in roots {
             if !self.known.contains_key(&root.bus) {
@@ -80,15 +82,19 @@ impl Reader {
             }
         }
         let unknown: Vec<_> = apps.iter_mut().filter(|app| app.toolkit.is_none()).collect();
-        let calls: Vec<_> =
-            unknown.iter().map(|app| (app.root.clone(), Coordinates::Screen, Call::ToolkitName)).collect();
+        let about = |app: &&mut App| {
+            [Call::ToolkitName, Call::ToolkitVersion, Call::Name].map(|call| (app.root.clone(), Coordinates::Screen, call))
+        };
+        let calls: Vec<_> = unknown.iter().flat_map(about).collect();
         let patience = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
-        for (app, answer) in unknown.into_iter().zip(self.ask(&calls, patience)?) {
-            app.toolkit = answer.0.is_some().then(|| Toolkit::named(&answer.string().unwrap_or_default()));
+        for (app, answers) in unknown.into_iter().zip(self.ask(&calls, patience)?.as_chunks::<3>().0) {
+            let [toolkit, version, name] = answers.each_ref().map(|answer| answer.string().unwrap_or_default());
+            app.toolkit = (answers.iter().all(|answer| answer.0.is_some()))
+                .then(|| (Toolkit::named(&toolkit), Quirks::of(&toolkit, Version::of(&version), &name)));
             self.known.insert(app.root.bus.clone(), (Some(app.pid), app.toolkit));
             let process =
                 stage.surfaces.iter().find_map(|surface| surface.process.filter(|_| surface.pid == Some(app.pid)));
-            if let Some(process) = process.filter(|_| app.toolkit.is_some_and(Toolkit::has_socket))
+            if let Some(process) = process.filter(|_| app.toolkit.is_some_and(|(toolkit, _)| toolkit.has_socket()))
                 && let Some(address) =
                     self.ask(&[(app.root.clone(), Coordinates::Screen, Call::Address)], patience)?[0].text()
             {

@@ -5,6 +5,9 @@ use atspi::Role::{self, *};
 /// The role of something that only arranges others.
 pub const GENERIC: &str = "generic";
 
+/// AT-SPI's number for a switch.
+pub const SWITCH: u32 = 130;
+
 pub fn aria(role: Role) -> &'static str {
     match role {
         Frame | Window | InternalFrame => "window",
@@ -66,13 +69,13 @@ pub fn aria(role: Role) -> &'static str {
 
 /// Every role that a target can be narrowed to, in order.
 pub fn all() -> std::collections::BTreeSet<&'static str> {
-    (0..256u32).filter_map(|number| Role::try_from(number).ok()).map(aria).chain(["option"]).collect()
+    (0..256u32).filter_map(|number| Role::try_from(number).ok()).map(aria).chain(["option", "switch"]).collect()
 }
 
 /// Whether it is there to be clicked or typed into.
 pub fn is_interactive(aria: &str) -> bool {
     is_item(aria)
-        || matches!(aria, "button" | "checkbox" | "radio" | "link" | "tab" | "columnheader" | "rowheader")
+        || matches!(aria, "button" | "checkbox" | "switch" | "radio" | "link" | "tab" | "columnheader" | "rowheader")
         || matches!(aria, "textbox" | "combobox" | "spinbutton" | "slider")
 }
 

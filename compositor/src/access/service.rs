@@ -13,7 +13,7 @@ use std::{
 
 use calloop::ping::Ping;
 use zbus::{
-    Message, Variant,
+    Message,
     message::{Header, Type},
 };
 
@@ -21,7 +21,9 @@ use super::{
     calls::{Answer, Call, ROOT},
     link::{Address, DAEMON, Link, answers},
     snapshot::{Control, Object},
+    status::Announcer,
     toolkit::Toolkit,
+    walk::Strays,
 };
 
 pub const REGISTRY: &str = "org.a11y.atspi.Registry";
@@ -36,14 +38,6 @@ const QT_EVENT: &str = "object:state-changed:showing";
 
 const REGISTRY_OBJECT: Address = Address(REGISTRY, "/org/a11y/atspi/registry");
 
-const DESCRIPTION: &str = r#"<node>
-  <interface name="org.a11y.Bus"><method name="GetAddress"><arg type="s" direction="out"/></method></interface>
-  <interface name="org.a11y.Status">
-    <property name="IsEnabled" type="b" access="read"/>
-    <property name="ScreenReaderEnabled" type="b" access="read"/>
-  </interface>
-</node>"#;
-
 /// What the service has seen, for the event loop.
 #[derive(Default)]
 pub struct Status {
@@ -51,6 +45,7 @@ pub struct Status {
     pub events: AtomicU64,
     /// The objects that have appeared last, oldest first.
     shown: Mutex<VecDeque<Object>>,
+    focused: Mutex<Option<Object>>,
     lives: Mutex<HashMap<Object, Life>>,
 }
 
@@ -66,8 +61,11 @@ const REMEMBERED: usize = 64;
 const MAX_LIVES: usize = 100_000;
 
 impl Status {
-    pub fn lately_shown(&self) -> Vec<Object> {
-        self.shown.lock().map(|shown| shown.iter().cloned().collect()).unwrap_or_default()
+    pub fn strays(&self) -> Strays {
+        Strays {
+            shown: self.shown.lock().map(|shown| shown.iter().cloned().collect()).unwrap_or_default(),
+            focused: self.focused.lock().ok().and_then(|focused| focused.clone()),
+        }
     }
 
     pub fn stamp_generations(&self, controls: &mut [Control]) {
@@ -81,8 +79,12 @@ impl Status {
         self.events.fetch_add(1, Relaxed);
         // The rest of the body differs between versions.
         let body = event.body();
-        let ("showing", on) = body.deserialize_ignore_signature::<(&str, i32)>().ok()? else { return None };
-        let object = Object { bus: header.sender()?.as_str().into(), path: header.path()?.as_str().into() };
+        let (state, on) = body.deserialize_ignore_signature::<(&str, i32)>().ok()?;
+        let object = || Some(Object { bus: header.sender()?.as_str().into(), path: header.path()?.as_str().into() });
+        if (state, on) == ("focused", 1) {
+            *self.focused.lock().ok()? = object();
+        }
+        let object = (state == "showing").then(object)??;
         let mut lives = self.lives.lock().ok()?;
         if lives.len() >= MAX_LIVES {
             lives.clear();
@@ -113,28 +115,27 @@ struct Service<'a> {
     status: &'a Status,
     awaited: HashMap<u32, Awaited>,
     apps: Vec<Object>,
-    /// How many Qt apps have yet to notice their event.
+    /// The Qt apps whose event is registered, and how many of them have yet to notice it.
+    registered: Vec<Object>,
     unnoticed: usize,
 }
 
 /// Runs until the bus goes away.
 pub fn serve(socket: UnixStream, address: Option<&str>, status: &Status, waker: &Ping) -> io::Result<()> {
     let mut link = Link::to_bus(socket)?;
-    if address.is_some() {
-        link.call(DAEMON, DAEMON.0, "RequestName", &("org.a11y.Bus", 0u32))?;
-    }
+    let mut announcer = address.map(|address| Announcer::new(&mut link, address)).transpose()?;
     link.call(DAEMON, DAEMON.0, "AddMatch", &"type='signal',interface='org.a11y.atspi.Event.Object'")?;
     link.call(DAEMON, DAEMON.0, "AddMatch", &format!("type='signal',member='NameOwnerChanged',arg0='{REGISTRY}'"))?;
     let awaited = [(link.call(DAEMON, DAEMON.0, "NameHasOwner", &REGISTRY)?, Awaited::Registry)].into();
-    let mut service = Service { link, status, awaited, apps: vec![], unnoticed: 0 };
+    let mut service = Service { link, status, awaited, apps: vec![], registered: vec![], unnoticed: 0 };
     loop {
         let message = service.link.next(None)?;
         let header = message.header();
         let member = header.member().map_or("", |member| member.as_str());
         match header.message_type() {
-            Type::MethodCall => reply(&message, &header, member, address.unwrap_or_default())
-                .iter()
-                .for_each(|reply| service.link.send(reply)),
+            Type::MethodCall => {
+                announcer.iter_mut().try_for_each(|announcer| announcer.answer(&mut service.link, &message, &header))?
+            }
             // The registry has come up, or its list of apps has changed.
             Type::Signal if member == "NameOwnerChanged" || header.path().is_some_and(|path| path.as_str() == ROOT) => {
                 service.list_apps()?
@@ -166,7 +167,7 @@ impl Service<'_> {
         match answers(reply).and_then(|serial| self.awaited.remove(&serial)) {
             Some(Awaited::Registry) if reply.body().deserialize() == Ok(true) => self.list_apps()?,
             Some(Awaited::Apps) => {
-                let Some(apps) = answer.applications() else { return Ok(()) };
+                let Some(apps) = answer.objects_as_named() else { return Ok(()) };
                 self.status.ready.store(true, Relaxed);
                 let old = std::mem::replace(&mut self.apps, apps.clone());
                 for app in apps.into_iter().filter(|app| !old.contains(app)) {
@@ -175,6 +176,7 @@ impl Service<'_> {
             }
             Some(Awaited::Toolkit(app)) if answer.string().is_some_and(|name| Toolkit::named(&name) == Toolkit::Qt) => {
                 self.unnoticed += 1;
+                self.registered.push(app.clone());
                 let serial = self.register(QT_EVENT, &app)?;
                 self.awaited.insert(serial, Awaited::QtRegistered(app));
             }
@@ -183,27 +185,13 @@ impl Service<'_> {
             Some(Awaited::QtRegistered(app)) => self.ask(&app, Call::ToolkitName, Awaited::QtNoticed)?,
             Some(Awaited::QtNoticed) => {
                 self.unnoticed -= 1;
-                if self.unnoticed == 0 {
-                    self.link.call(REGISTRY_OBJECT, REGISTRY, "DeregisterEvent", &QT_EVENT)?;
+                // Older registries ignore the app, and withdraw the event for all of them.
+                for app in self.registered.extract_if(.., |_| self.unnoticed == 0) {
+                    self.link.call(REGISTRY_OBJECT, REGISTRY, "DeregisterEvent", &(QT_EVENT, &*app.bus))?;
                 }
             }
             Some(Awaited::Registry) | None => {}
         }
         Ok(())
-    }
-}
-
-fn reply(call: &Message, header: &Header, member: &str, address: &str) -> zbus::Result<Message> {
-    // Apps behave differently for a screen reader, and we want them as a sighted person has them.
-    let properties = HashMap::from([("IsEnabled", Variant::Bool(true)), ("ScreenReaderEnabled", Variant::Bool(false))]);
-    let body = call.body();
-    let property = body.deserialize::<(&str, &str)>().ok().and_then(|(_, name)| properties.get(name));
-    let answer = Message::method_return(header);
-    match (member, property) {
-        ("GetAddress", _) => answer.build(&address),
-        ("Introspect", _) => answer.build(&DESCRIPTION),
-        ("GetAll", _) => answer.build(&properties),
-        ("Get", Some(value)) => answer.build(value),
-        _ => Message::error(header, "org.freedesktop.DBus.Error.UnknownMethod").build(&"no such method"),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use agentcomp_protocol::{Rect, WindowId};
 use atspi::{Role, State};
 
-use super::{calls::Coordinates, link::Address, roles, toolkit::Toolkit};
+use super::{calls::Coordinates, link::Address, quirks::{Quirk, Quirks}, roles, toolkit::Toolkit};
 use crate::scene::Kind;
 
 /// An accessible object: its app's name on the bus, and its path there.
@@ -116,16 +116,21 @@ pub struct Control {
     /// Changes when the path comes to mean another object.
     pub generation: u32,
     pub toolkit: Toolkit,
+    pub quirks: Quirks,
     pub coordinates: Coordinates,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     pub role: Role,
+    /// A switch has the role of a check box here, since our library of roles is older than switches.
+    pub is_switch: bool,
     /// The role that agents are told.
     pub aria: &'static str,
     pub states: States,
     pub name: String,
     pub description: String,
     pub value: Option<String>,
+    /// Whether the value goes on beyond what was read.
+    pub value_is_cut: bool,
     /// Its box as the toolkit gave it.
     pub extents: Rect,
     pub place: Place,
@@ -146,15 +151,18 @@ impl Control {
             object,
             generation: 0,
             toolkit,
+            quirks: Quirks::default(),
             coordinates: toolkit.coordinates(),
             parent,
             children: vec![],
             role: Role::Invalid,
+            is_switch: false,
             aria: roles::GENERIC,
             states: States::default(),
             name: String::new(),
             description: String::new(),
             value: None,
+            value_is_cut: false,
             extents: Rect::default(),
             place: Place::default(),
             sight: Sight::default(),
@@ -163,6 +171,17 @@ impl Control {
             cut: false,
             unlisted: 0,
         }
+    }
+
+    pub fn has(&self, quirk: Quirk) -> bool {
+        self.quirks.has(quirk)
+    }
+
+    /// Whether its value is in the attribute `valuetext`. The text of Chromium's number field is one change
+    /// behind, and a date's parts have none.
+    pub fn has_value_in_attribute(&self) -> bool {
+        (self.toolkit, self.role) == (Toolkit::Chromium, Role::SpinButton)
+            || (self.role == Role::ComboBox && self.has(Quirk::NamesByRelation))
     }
 
     /// Whether it is an editor in a page, or a part of one that has lines of its own.
@@ -190,6 +209,7 @@ impl Control {
         let is_listed = |state: &str| listed.iter().any(|other| other == state);
         let can_be_checked = self.states.has(State::Checkable)
             || self.role == Role::ToggleButton
+            || self.is_switch
             || self.aria.ends_with("checkbox")
             || self.aria.ends_with("radio");
         match state {
@@ -198,6 +218,12 @@ impl Control {
             "checked" => (can_be_checked && !is_listed("mixed")).then_some(false),
             state => Some(is_listed(state)),
         }
+    }
+
+    /// What an answer about its value has to add, if that was too long to read whole.
+    pub fn unread_text(&self) -> String {
+        let read = self.value.as_ref().filter(|_| self.value_is_cut).map(|value| value.chars().count() - 1);
+        read.map(|read| format!(", though only the first {read} characters were read")).unwrap_or_default()
     }
 
     pub fn is_password(&self) -> bool {
@@ -214,6 +240,8 @@ pub struct Snapshot {
     pub roots: Vec<usize>,
     /// The windows whose apps did not answer in time.
     pub silent: Vec<WindowId>,
+    /// The processes that are on the bus as apps.
+    pub listed: Vec<i32>,
     /// Whether the limit on objects or on time was reached.
     pub exhausted: bool,
     /// The app and the width of each bare top level that is none of our popups, as GTK 3's completions are.

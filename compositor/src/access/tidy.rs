@@ -3,6 +3,7 @@
 use atspi::{Role, State};
 
 use super::{
+    quirks::Quirk,
     roles,
     snapshot::{Control, Sight, Snapshot},
     toolkit::Toolkit,
@@ -10,6 +11,9 @@ use super::{
 
 /// Stands for a child in its parent's text.
 pub const EMBEDDED: char = '\u{fffc}';
+
+/// What a field shows in place of the characters that it hides.
+pub const DOTS: [char; 4] = ['•', '●', '∙', '✱'];
 
 pub fn tidy(snapshot: &mut Snapshot) {
     let order: Vec<_> = snapshot.all().collect();
@@ -21,16 +25,24 @@ pub fn tidy(snapshot: &mut Snapshot) {
             (true, "group", _) => snapshot.controls[index].value = None,
             _ => {}
         }
+        settle_focus(snapshot, index);
         // Qt Quick leaves the mnemonic mark in the names of a bar's menus.
         let control = &mut snapshot.controls[index];
+        if control.is_inner_popup() {
+            control.name.clear();
+        }
         if control.role == Role::MenuBar {
             control.name = control.name.replacen('&', "", 1);
+        }
+        // WebKit takes the choice for a part of the label that is around a combo box.
+        if let (Toolkit::WebKit, "combobox", Some(choice)) = (control.toolkit, control.aria, &control.value) {
+            let label = control.name.strip_suffix(choice).and_then(|rest| rest.strip_suffix(' '));
+            control.name.truncate(label.unwrap_or(&control.name).len());
         }
         if control.aria.starts_with("menuitem") && control.toolkit != Toolkit::Gecko {
             control.name.truncate(without_shortcut(&control.name).len());
         }
-        // GTK 4.8 gives every tab of a notebook this name.
-        if control.toolkit == Toolkit::Gtk4 && control.role == Role::PageTab && control.name == "Tab" {
+        if control.has(Quirk::MakesUpNames) && control.role == Role::PageTab && control.name == "Tab" {
             control.name.clear();
         }
     }
@@ -56,6 +68,21 @@ pub fn tidy(snapshot: &mut Snapshot) {
     }
 }
 
+/// Qt calls the current tab of each bar focused, and the current item of each list, wherever the focus is.
+fn settle_focus(snapshot: &mut Snapshot, index: usize) {
+    let control = &snapshot[index];
+    let is_current = control.toolkit == Toolkit::Qt && control.states.has(State::Focused);
+    let Some(holder) = control.parent.map(|holder| &snapshot[holder]).filter(|_| is_current) else { return };
+    let is_idle = roles::is_grid(holder.role) && !holder.states.has(State::Focused) && control.states.has(State::Transient);
+    let (is_tab, states) = (control.aria == "tab", &mut snapshot.controls[index].states.0);
+    if is_tab {
+        *states |= State::Selected as u64;
+    }
+    if is_tab || is_idle {
+        *states &= !(State::Focused as u64);
+    }
+}
+
 fn aria(snapshot: &Snapshot, index: usize) -> &'static str {
     let control = &snapshot[index];
     let Some(parent) = control.parent.map(|parent| &snapshot[parent]) else {
@@ -66,8 +93,12 @@ fn aria(snapshot: &Snapshot, index: usize) -> &'static str {
     match control.role {
         // ATK has one node for a submenu and the item that opens it. Qt Quick calls such an item a bar.
         Role::Menu | Role::MenuBar if in_menu && !control.name.is_empty() => "menuitem",
+        _ if control.is_inner_popup() => "menu",
         // Only the session has windows. kcalc's display is a frame that is named after its number.
         Role::Frame | Role::Window | Role::InternalFrame => roles::GENERIC,
+        // libadwaita wraps everything in these.
+        Role::Grouping if control.toolkit == Toolkit::Gtk4 && control.name.is_empty() => roles::GENERIC,
+        _ if control.is_switch => "switch",
         // Its parts take the keys.
         Role::DateEditor if control.toolkit.is_browser() => "group",
         _ if control.is_editor_block() && !parent.states.has(State::Editable) => "textbox",

@@ -1,8 +1,9 @@
-//! Where toolkits differ in what they publish, each with its reason.
+//! Where toolkits differ in what they publish, each with its reason. What goes by version is in `quirks.rs`.
 
-use atspi::Role;
-
-use super::calls::Coordinates;
+use super::{
+    calls::Coordinates,
+    quirks::{Quirk, Quirks},
+};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Toolkit {
@@ -13,6 +14,10 @@ pub enum Toolkit {
     Gtk4,
     Chromium,
     Gecko,
+    /// A page of WebKitGTK. The window around it is GTK's.
+    WebKit,
+    /// What egui, Slint and other Rust toolkits publish through.
+    AccessKit,
 }
 
 impl Toolkit {
@@ -23,25 +28,27 @@ impl Toolkit {
             "GTK" => Self::Gtk4,
             "Chromium" => Self::Chromium,
             "Gecko" => Self::Gecko,
+            "WebKitGTK" => Self::WebKit,
             _ => Self::Atk,
         }
     }
 
+    /// AccessKit leaves its name to the toolkit above it, but is alone in giving each window a folder of objects.
+    pub fn of_window(self, path: &str) -> Self {
+        let folder = path.strip_prefix("/org/a11y/atspi/accessible/").and_then(|rest| rest.split_once('/'));
+        if self == Self::Atk && folder.is_some() { Self::AccessKit } else { self }
+    }
+
     /// The AT-SPI coordinate type to ask for. On Wayland, "screen" has the window's corner for
     /// its origin and covers popups too, while "window" is garbled by Qt 5 everywhere and by
-    /// Qt 6 in dialogs. Later versions of GTK 4 only have "window".
+    /// Qt 6 in dialogs. Later versions of GTK 4 only have "window". For WebKit, that starts at the page's corner.
     pub fn coordinates(self) -> Coordinates {
-        if self == Self::Gtk4 { Coordinates::Window } else { Coordinates::Screen }
+        if matches!(self, Self::Gtk4 | Self::WebKit | Self::AccessKit) { Coordinates::Window } else { Coordinates::Screen }
     }
 
     /// ATK's bridge also answers on a socket of its own.
     pub fn has_socket(self) -> bool {
         matches!(self, Self::Atk | Self::Chromium | Self::Gecko)
-    }
-
-    /// Qt 5 crashes on `Properties.GetAll`.
-    pub fn has_get_all(self) -> bool {
-        self != Self::Qt
     }
 
     /// GTK 4.8 only ever sets "showing" on windows.
@@ -51,7 +58,7 @@ impl Toolkit {
 
     /// These call a widget visible although it is scrolled away, but always draw it within its parent.
     pub fn hides_by_clipping(self) -> bool {
-        matches!(self, Self::Qt | Self::Gtk4)
+        matches!(self, Self::Qt | Self::Gtk4 | Self::AccessKit)
     }
 
     /// Qt never says that a dialog is modal.
@@ -67,17 +74,12 @@ impl Toolkit {
     /// A browser's tree follows its picture by up to half a second, since pages live in other
     /// processes. Only it knows what is on top in a page, and only it can scroll to a control.
     pub fn is_browser(self) -> bool {
-        matches!(self, Self::Chromium | Self::Gecko)
+        matches!(self, Self::Chromium | Self::Gecko | Self::WebKit)
     }
 
     /// Chromium and Qt give each run of text a node. The others keep it in its paragraph or cell.
     pub fn keeps_text_in_containers(self) -> bool {
-        matches!(self, Self::Gecko | Self::Atk)
-    }
-
-    /// The text of Chromium's number field is one change behind, and a date's parts have none. An attribute is right.
-    pub fn has_value_in_attribute(self, role: Role) -> bool {
-        (self, role) == (Self::Chromium, Role::SpinButton)
+        matches!(self, Self::Gecko | Self::Atk | Self::WebKit)
     }
 
     /// The chords that select a field's text. A GTK app's own Select All takes ctrl+a from its dialogs.
@@ -92,30 +94,34 @@ impl Toolkit {
     }
 
     /// The name that a person would give a control that publishes this one.
-    pub fn tidy_name(self, name: &str) -> &str {
+    pub fn tidy_name(self, name: &str, quirks: Quirks) -> &str {
         let name = name.trim();
         if self != Self::Gtk4 {
             return name;
         }
-        // GTK 4.8 names an unnamed widget after its class, and a labelled one after its label twice.
         let is_class =
             |prefix| name.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase));
-        match name.split_at_checked(name.len() / 2) {
-            _ if !name.contains(' ') && ["Gtk", "Adw"].into_iter().any(is_class) => "",
-            Some((first, second)) if second.strip_prefix(' ') == Some(first) => first,
-            _ => name,
+        if quirks.has(Quirk::MakesUpNames) && !name.contains(' ') && ["Gtk", "Adw"].into_iter().any(is_class) {
+            return "";
         }
+        // GTK 4 joins the names of a widget's labels, which are often the same but for a mnemonic mark.
+        let middle = name.len() / 2;
+        let halves = name.get(..middle).zip(name.get(middle..).and_then(|rest| rest.strip_prefix(' ')));
+        halves.filter(|(first, second)| first == second || first.replacen('_', "", 1) == *second).map_or(name, |pair| pair.1)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::access::quirks::Version;
 
     #[test]
     fn gtk_4s_made_up_names_are_undone() {
-        let tidy = |name| Toolkit::Gtk4.tidy_name(name);
+        let tidy = |name| Toolkit::Gtk4.tidy_name(name, Quirks::of("GTK", Version(4, 8), ""));
         assert_eq!([tidy("GtkMenuButton"), tidy("7 7"), tidy("× ×"), tidy("Adware")], ["", "7", "×", "Adware"]);
-        assert_eq!(Toolkit::Qt.tidy_name("no no"), "no no");
+        assert_eq!(tidy("_Open Open"), "Open");
+        assert_eq!(Toolkit::Gtk4.tidy_name("GtkLabel", Quirks::of("GTK", Version(4, 24), "")), "GtkLabel");
+        assert_eq!(Toolkit::Qt.tidy_name("no no", Quirks::default()), "no no");
     }
 }

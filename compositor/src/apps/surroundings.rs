@@ -51,15 +51,14 @@ const TOOLKITS: &[(&str, &str)] = &[
     ("GSK_RENDERER", "cairo"),
     // Qt would set a timer of 100 ms after each frame, and steps wait for timers that short.
     ("QT_WAYLAND_FRAME_CALLBACK_TIMEOUT", "5000"),
-    ("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"),
     ("GNOME_ACCESSIBILITY", "1"),
     ("ACCESSIBILITY_ENABLED", "1"),
     // LibreOffice publishes nothing through its plain back end.
     ("SAL_USE_VCLPLUGIN", "gtk3"),
 ];
 
-/// What would lead an unconfined app to the human's desktop, or silence it. Qt 5 and 6.4 publish
-/// nothing when `AT_SPI_BUS_ADDRESS` is set.
+/// What would lead an unconfined app to the human's desktop, or silence it. Qt 6.4 publishes
+/// nothing when `AT_SPI_BUS_ADDRESS` is set, and Debian's Qt 5.15.19 nothing when it is told to be always on.
 const HOSTS_OWN: &[&str] = &[
     "DISPLAY",
     "XAUTHORITY",
@@ -69,21 +68,28 @@ const HOSTS_OWN: &[&str] = &[
     "NIRI_SOCKET",
     "HYPRLAND_INSTANCE_SIGNATURE",
     "AT_SPI_BUS_ADDRESS",
+    "QT_LINUX_ACCESSIBILITY_ALWAYS_ON",
     "NO_AT_BRIDGE",
     "GTK_A11Y",
     "GTK_IM_MODULE",
     "QT_IM_MODULE",
 ];
 
-/// Programs that need flags for the same, since no variable does it.
+/// Programs that need flags for the same, since no variable does it. Their file dialog only publishes with GTK 4.
 pub const CHROMIUMS: &[&str] = &["chromium", "chromium-browser", "chrome", "google-chrome", "google-chrome-stable"];
-pub const CHROMIUM_FLAGS: &[&str] = &["--ozone-platform=wayland", "--force-renderer-accessibility"];
+pub const CHROMIUM_FLAGS: &[&str] = &["--ozone-platform=wayland", "--force-renderer-accessibility", "--gtk-version=4"];
 
-/// Files for the sandbox's `/etc`.
+/// Files that the sandbox has for toolkits and for the bus.
 pub fn files() -> Vec<(PathBuf, Vec<u8>)> {
-    // Animations only make an agent wait, and so does a caret's timer. GTK reads the first file if GNOME's schemas are installed.
+    // Animations only make an agent wait, and so does a caret's timer. Older versions of GTK read GSettings,
+    // and with no portal, newer ones only read their own file.
     let gsettings = "[org/gnome/desktop/interface]\nenable-animations=false\ncursor-blink=false\n";
-    vec![(BUS_CONFIG_INSIDE.into(), BUS_CONFIG.into()), ("/etc/glib-2.0/settings/defaults".into(), gsettings.into())]
+    let gtk = "[Settings]\ngtk-enable-animations=false\ngtk-cursor-blink=false\n";
+    let mut files = vec![(BUS_CONFIG_INSIDE.into(), BUS_CONFIG), ("/etc/glib-2.0/settings/defaults".into(), gsettings)];
+    files.extend(["3", "4"].map(|major| (Path::new(SETTINGS_INSIDE).join(format!("gtk-{major}.0/settings.ini")), gtk)));
+    // With this, WebKit tries whether its own sandbox can start within ours. Where it cannot, it would abort.
+    files.push(("/run/.containerenv".into(), ""));
+    files.into_iter().map(|(path, text)| (path, text.into())).collect()
 }
 
 pub fn add_flags(command: &[OsString], arguments: &mut Vec<OsString>) {
@@ -114,6 +120,7 @@ impl Surroundings {
             ("XDG_RUNTIME_DIR", RUNTIME),
             ("WAYLAND_DISPLAY", WAYLAND_SOCKET),
             ("LANG", "C.UTF-8"),
+            ("XDG_CONFIG_DIRS", "/etc/xdg:/etc/agentcomp"),
             // There is no dconf or gvfs to talk to.
             ("GSETTINGS_BACKEND", "keyfile"),
             ("GIO_USE_VFS", "local"),

@@ -29,7 +29,10 @@ impl CompositorHandler for Desktop {
     }
 
     fn new_surface(&mut self, surface: &WlSurface) {
-        add_pre_commit_hook::<Self, _>(surface, |_, _, surface| subsurface::parent_commits(surface));
+        add_pre_commit_hook::<Self, _>(surface, |desktop, _, surface| {
+            desktop.excuse_former_panel(surface);
+            subsurface::parent_commits(surface);
+        });
         self.scene.output().tell_scale(surface);
     }
 

@@ -80,6 +80,20 @@ impl Process {
         status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"))?.trim().parse().ok()
     }
 
+    /// The paths of its libraries and of the other files that it has mapped, among other text.
+    pub fn mapped_files(self) -> String {
+        String::from_utf8_lossy(&fs::read(format!("/proc/{}/maps", self.pid)).unwrap_or_default()).into()
+    }
+
+    /// How long it has run.
+    pub fn age(self) -> Duration {
+        let stat = fs::read(format!("/proc/{}/stat", self.pid)).unwrap_or_default();
+        // The start is the 20th field after the name, in hundredths of a second since the boot.
+        let after_name = String::from_utf8_lossy(stat.rsplit(|&byte| byte == b')').next().unwrap_or_default()).into_owned();
+        let start = after_name.split_whitespace().nth(19).and_then(|ticks| ticks.parse::<u64>().ok()).unwrap_or(0);
+        clock_time(libc::CLOCK_BOOTTIME).saturating_sub(Duration::from_millis(start.saturating_mul(10)))
+    }
+
     /// Whether it has processes of its own, as a browser does.
     pub fn has_helpers(self) -> bool {
         threads(self.pid).any(|thread| !children(&thread).is_empty())

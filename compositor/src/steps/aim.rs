@@ -125,7 +125,8 @@ impl Step {
             // The first attempt may have scrolled for a long time, and that was no waiting.
             let limit = *limit.get_or_insert_with(|| self.deadline(READINESS));
             let deadline = limit.min(self.deadline(STILLNESS));
-            if Instant::now() >= limit || !self.holds(deadline, || self.tree_revision() != revision).await {
+            let has_changed = async || self.holds(deadline, || self.tree_revision() != revision).await;
+            if Instant::now() >= limit || !(has_changed().await || self.access.expects_more.get()) {
                 return Err(error);
             }
         }
@@ -204,6 +205,10 @@ impl Step {
             }
             Some(Blocker::Modal(dialog)) => {
                 bail!(Covered, "{name} is behind the modal {}; answer or close that first", other(dialog))
+            }
+            Some(Blocker::Sheet(sheet)) => {
+                let first = snapshot.descendants(sheet).find(|&inner| !snapshot[inner].name.is_empty()).unwrap_or(sheet);
+                bail!(Covered, "{name} is behind the sheet that has {}; close that first, as with `key Escape`", other(first))
             }
             Some(Blocker::Dialog(dialog)) => {
                 let way = if snapshot[dialog].parent.is_none() {

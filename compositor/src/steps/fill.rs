@@ -14,7 +14,7 @@ use super::{
     fields::READ_BACK,
     keyboard::Breaks,
 };
-use crate::access::{Call, Control, EMBEDDED, Scope, Toolkit, VALUE_TEXT};
+use crate::access::{Call, Control, DOTS, EMBEDDED, Scope, Toolkit, VALUE_TEXT};
 
 /// What a field says that it holds. A password field tells its length, and hides its text.
 struct Held {
@@ -26,8 +26,10 @@ impl Held {
     fn is(&self, wanted: &str, field: &Control) -> bool {
         let text = self.text.replace("\r\n", "\n").replace('\u{2029}', "\n");
         let is_unit = |part: &str| !part.contains(|c: char| c.is_ascii_digit() || c == '-');
+        // GTK 4 only shows that an entry hides its text once it has some.
+        let is_masked = field.toolkit == Toolkit::Gtk4 && !text.is_empty() && text.chars().all(|c| DOTS.contains(&c));
         match text.split_once(wanted) {
-            _ if field.is_password() => [wanted.chars().count(), wanted.encode_utf16().count()].contains(&self.length),
+            _ if field.is_password() || is_masked => [wanted.chars().count(), wanted.encode_utf16().count()].contains(&self.length),
             Some(("", "")) => true,
             // It may add a unit to its number.
             Some((before, after)) if field.aria == "spinbutton" => is_unit(before) && is_unit(after),
@@ -107,10 +109,12 @@ impl Step {
         self.enter(&app, &text, Breaks::Text).await?;
         self.digested(&app).await?;
 
-        if !self
-            .comes_true(async || Ok(self.held_by(field, &text).await?.is_some_and(|held| held.is(&text, field))))
-            .await?
-        {
+        let is_right = async || match self.held_by(field, &text).await? {
+            Some(held) => Ok(held.is(&text, field)),
+            // Slint does not publish a field's text, so there it has to be enough that the keys had the focus.
+            None => Ok(field.toolkit == Toolkit::AccessKit && self.has_focus(field, &found).await?),
+        };
+        if !self.comes_true(is_right).await? {
             let Some(held) = self.held_by(field, &text).await? else {
                 bail!(Failed, "the text was typed, but {name} has gone or does not tell what it holds; see `ui`");
             };
@@ -165,7 +169,7 @@ impl Step {
 
     async fn held_by(&self, field: &Control, wanted: &str) -> Result<Option<Held>> {
         let held = |text: String| Held { length: text.chars().count(), text };
-        if field.toolkit.has_value_in_attribute(field.role)
+        if field.has_value_in_attribute() && field.aria == "spinbutton"
             && let Some(text) = self.ask(field, [Call::Attributes]).await?[0].attribute(VALUE_TEXT)
         {
             return Ok(Some(held(text)));

@@ -136,7 +136,7 @@ impl Step {
     }
 
     /// Sends text to an app, no faster than it reads. A text field gets long or unusual text as
-    /// commits, as from an input method. Anything else gets keys.
+    /// commits, as from an input method, after a key for the first character of each line. Anything else gets keys.
     pub(super) async fn enter(&self, app: &Recipient, text: &str, breaks: Breaks) -> Result<()> {
         let is_plain =
             text.len() <= ALWAYS_KEYS && text.is_ascii() && (breaks == Breaks::Keys || !text.contains(['\n', '\t']));
@@ -202,7 +202,11 @@ impl Step {
                 }));
             }
             let mut desktop = self.desktop();
-            let commits = may_commit && desktop.text_inputs.is_active();
+            // A table's cell takes input-method text too, but only a key opens its editor.
+            let sent = &text[..text.len() - rest.len()];
+            let opens_field = breaks == Breaks::Keys && (sent.is_empty() || sent.ends_with(is_key));
+            let takes_commits = may_commit && desktop.text_inputs.is_active();
+            let commits = takes_commits && !opens_field;
             let length = if commits {
                 let part = &rest[..rest.floor_char_boundary(TextInputs::COMMIT_BYTES)];
                 let part = part.split(is_key).next().unwrap_or(part);
@@ -210,7 +214,8 @@ impl Step {
                 part.len()
             } else {
                 // Each line goes on its own, in case a text field then has the focus.
-                let part = &rest[..rest.floor_char_boundary(4 * KEYS_AT_ONCE.end())];
+                let end = if takes_commits { rest.ceil_char_boundary(1) } else { 4 * KEYS_AT_ONCE.end() };
+                let part = &rest[..rest.floor_char_boundary(end)];
                 let breaks_first = part.find(|c| !is_key(c)).filter(|&end| end > 0 && !is_plain);
                 let part = breaks_first
                     .map_or_else(|| part.split_inclusive(is_key).next().unwrap_or(part), |end| &part[..end]);

@@ -82,7 +82,7 @@ impl Step {
                     "use `screenshot` and X,Y, or ask the human to turn accessibility on and start the app again";
                 bail!(EmptyTree, "no app on the screens publishes its controls; {next}");
             }
-            return Err(access::no_controls());
+            return Err(snapshot.no_controls());
         }
         let outline = Outline { snapshot: &snapshot, refs: &mut self.access.refs.borrow_mut(), query };
         Ok(outline.tree(&tops, &mut self.access.looks.borrow_mut()))

@@ -8,7 +8,7 @@ use agentcomp_protocol::{
     bail,
     keys::Chord,
 };
-use atspi::State;
+use atspi::{Role, State};
 
 use super::{
     Progress, Step,
@@ -16,7 +16,7 @@ use super::{
     keyboard::hold_time,
 };
 use crate::{
-    access::Call,
+    access::{Call, States, Toolkit},
     scene::{Kind, Recipient},
     seat::{self, Switch},
 };
@@ -136,7 +136,34 @@ impl Step {
         if click.stroke.up {
             self.check_drop(&click.target)?;
         }
+        if let Some(item) = aimed.found.as_ref().filter(|_| click.count == 1 && click.stroke == Default::default()) {
+            self.see_item_fire(item, &app, click.button).await?;
+        }
         Ok(Reply { target: self.acted(&aimed, point), ..self.conclude(Some(app), before).await? })
+    }
+
+    /// GTK 3 may take the first release in a menu for the end of the click that opened it, and then only highlights
+    /// the item. It closes a menu before it acts on an item, so while the menu is open, another click is safe.
+    async fn see_item_fire(&self, item: &Found, app: &Recipient, button: Button) -> Result<()> {
+        let control = item.control();
+        let is_command = control.toolkit == Toolkit::Atk && control.aria.starts_with("menuitem") && control.role != Role::Menu;
+        if !is_command || item.snapshot.surface(item.index).kind != Kind::Menu {
+            return Ok(());
+        }
+        let is_unfired = async || -> Result<bool> {
+            self.digested(app).await?;
+            let is_open = self.stage().surfaces == item.snapshot.stage.surfaces;
+            // An item that keeps its menu open on purpose has changed its check mark.
+            let is_as_it_was = |now: States| now.has(State::Checked) == control.states.has(State::Checked);
+            Ok(is_open && self.ask(control, [Call::States]).await?[0].states().is_some_and(is_as_it_was))
+        };
+        if is_unfired().await? {
+            self.tap(button);
+            if is_unfired().await? {
+                bail!(Failed, "{} was clicked, but its menu is still open; see `ui`", self.name_of(item));
+            }
+        }
+        Ok(())
     }
 
     pub(super) async fn hover(&self, to: Move) -> Result<Reply> {
@@ -183,7 +210,7 @@ impl Step {
         }
         // One event can carry many notches, and Qt Quick drops all but the last of several events.
         // But Firefox moves at most a page for each.
-        if !app.has_helpers() {
+        if !(app.has_helpers() && app.process.is_some_and(|process| process.mapped_files().contains("/libxul.so"))) {
             self.desktop().scroll(direction, notches);
             return Ok(());
         }
@@ -292,7 +319,7 @@ impl Step {
         let (x, y) = bounds.centre();
         let handle = part.map(|part| match control.states.has(State::Vertical) || bounds.height > bounds.width {
             // Qt has the least value at the bottom, and GTK at the top.
-            true if control.toolkit == crate::access::Toolkit::Qt => {
+            true if control.toolkit == Toolkit::Qt => {
                 (x, along(bounds.y, bounds.height, bounds.width, 1.0 - part))
             }
             true => (x, along(bounds.y, bounds.height, bounds.width, part)),

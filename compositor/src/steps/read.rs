@@ -88,6 +88,7 @@ impl Step {
             has_new_pages =
                 self.access.pages.borrow().iter().any(|page| old.iter().all(|old| old.object != page.object));
             if (!has_new_pages && snapshot.stage == self.stage()) || attempts.next().is_none() {
+                self.access.expects_more.set(snapshot.expects_more());
                 self.remember_tree(&snapshot);
                 return Ok(snapshot);
             }

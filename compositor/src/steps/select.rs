@@ -132,8 +132,9 @@ impl Step {
                 match found {
                     // Chromium does not update the boxes in a list that drops down when it is scrolled.
                     Some(index)
-                        if snapshot[index].place.in_popup
+                        if (snapshot[index].place.in_popup
                             && (snapshot[index].toolkit.is_browser() || snapshot[index].place.is_adrift)
+                            || is_webkit_option(&snapshot, index))
                             && snapshot[index].is_enabled() =>
                     {
                         let above = options
@@ -182,6 +183,12 @@ impl Step {
     }
 }
 
+/// WebKit lists a combo box's options in the page, and draws them in a popup that it does not publish.
+fn is_webkit_option(snapshot: &Snapshot, index: usize) -> bool {
+    let is_in_combo = || snapshot.ancestors(index).any(|outer| snapshot[outer].aria == "combobox");
+    snapshot[index].toolkit == Toolkit::WebKit && snapshot[index].aria == "menuitem" && is_in_combo()
+}
+
 /// The options of a list, or of a combo box that is open. The latter's may be anywhere in the tree.
 fn options(snapshot: &Snapshot, holder: Option<usize>, is_combo: bool, before: &Snapshot) -> Vec<usize> {
     let is_option = |&index: &usize| {
@@ -191,16 +198,20 @@ fn options(snapshot: &Snapshot, holder: Option<usize>, is_combo: bool, before: &
     let in_popup = |&index: &usize| {
         snapshot[index].place.in_popup
             || snapshot.ancestors(index).any(|outer| {
-                snapshot[outer].parent.is_some()
-                    && matches!(snapshot[outer].aria, "dialog" | "listbox")
-                    && snapshot[outer].toolkit == Toolkit::Qt
+                snapshot[outer].is_inner_popup()
+                    || snapshot[outer].parent.is_some()
+                        && matches!(snapshot[outer].aria, "dialog" | "listbox")
+                        && snapshot[outer].toolkit == Toolkit::Qt
             })
     };
     let was_shown = |index: usize| {
         before.all().any(|old| before[old].object == snapshot[index].object && before[old].sight == Sight::Shown)
     };
+    let own = holder.into_iter().flat_map(|holder| snapshot.descendants(holder));
+    let own: Vec<_> = own.filter(|&index| is_webkit_option(snapshot, index)).collect();
     let floating: Vec<_> = snapshot.all().filter(|_| is_combo).filter(is_option).filter(in_popup).collect();
     match holder {
+        _ if !own.is_empty() => own,
         _ if !floating.is_empty() => floating,
         Some(holder) if !is_combo => snapshot.descendants(holder).filter(is_option).collect(),
         // A page's own combo box opens a list beside it.

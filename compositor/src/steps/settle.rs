@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use agentcomp_protocol::{App, AppStatus, Change, Outcome, Reply, Result, WindowName, bail, text::quoted};
 
 use super::{GLANCE, PATIENCE, Progress, Step};
-use crate::{context::first_of, process::Process, scene::Recipient};
+use crate::{access::Toolkit, context::first_of, process::Process, scene::Recipient};
 
 /// How long the picture is watched after input, unless the step says otherwise.
 const WATCH: Duration = Duration::from_millis(500);
@@ -111,6 +111,10 @@ impl Step {
         self.set_progress(Progress::Done);
         if let Some(app) = &app {
             self.delivered(app).await?;
+        }
+        // WebKit queues the pointer and the keys apart, so the next step's key could overtake this one's click.
+        if self.options.settle.is_some() && self.access.pages.borrow().iter().any(|page| page.toolkit == Toolkit::WebKit) {
+            self.browsers_idle().await;
         }
         let start = Instant::now();
         self.queue.end_input();

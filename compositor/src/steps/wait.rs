@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use agentcomp_protocol::{Acted, ErrorKind, Reply, Result, action::Wait, bail, text::quoted};
 
 use super::{PATIENCE, Step};
-use crate::access::{self, Scope, Sight, Snapshot};
+use crate::access::{Scope, Sight, Snapshot};
 
 /// How long the picture has to stay the same to be idle.
 const IDLE: Duration = Duration::from_millis(300);
@@ -103,21 +103,22 @@ impl Step {
             if text.is_empty() {
                 bail!(Usage, "the text to wait for is empty");
             }
-            return Ok(with_text(&snapshot, text)
-                .map(acted)
-                .ok_or_else(|| format!("no visible name or value contains {}; see `ui`", quoted(text))));
+            let unread = snapshot.all().map(|index| snapshot[index].unread_text()).find(|note| !note.is_empty());
+            return Ok(with_text(&snapshot, text).map(acted).ok_or_else(|| {
+                format!("no visible name or value contains {}{}; see `ui`", quoted(text), unread.unwrap_or_default())
+            }));
         };
         let found = self.with_finder(&snapshot, &wait.narrowing, |finder| finder.matches(target, None));
         let found = found
             .map_err(|error| ErrorKind::Usage.error(error.message))?
             .into_iter()
             .find(|&index| snapshot[index].sight == Sight::Shown);
-        let is_whole = snapshot.silent.is_empty() && !snapshot.exhausted;
+        let is_whole = snapshot.silent.is_empty() && !snapshot.exhausted && !snapshot.roots.iter().any(|&root| snapshot.is_loading(root));
         let is_blank = || !snapshot.roots.is_empty() && snapshot.is_blank();
         Ok(match found {
             Some(_) if wait.gone => Err(format!("{} is still there", quoted(target))),
             Some(index) => Ok(acted(index)),
-            None if wait.gone && is_whole && is_blank() => return Err(access::no_controls()),
+            None if wait.gone && is_whole && is_blank() => return Err(snapshot.no_controls()),
             None if wait.gone && is_whole => Ok(None),
             None => {
                 let reason =

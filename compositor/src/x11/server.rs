@@ -49,6 +49,11 @@ pub fn is_installed() -> Result<()> {
     Ok(())
 }
 
+fn knows_flag(flag: &str) -> bool {
+    let help = std::process::Command::new(PROGRAM).arg("-help").output();
+    help.is_ok_and(|help| String::from_utf8_lossy(&help.stderr).contains(flag))
+}
+
 impl Server {
     pub fn new(display: Display, options: Options) -> Self {
         Self { watched: display.listeners.iter().map(|_| Rc::default()).collect(), display, options, life: Life::New }
@@ -133,6 +138,10 @@ impl Context {
         let mode: &[_] = if options.rootful { &[] } else { &["-rootless", "-wm", "3"] };
         let listeners = (4..4 + display.listeners.len()).flat_map(|fd| ["-listenfd".into(), fd.to_string()]);
         let flags = ["-shm", "-noreset"].iter().chain(mode).map(ToString::to_string).chain(listeners);
+        // Since 23.1, a whole screen has the size of this flag, and not that of the output. Before, the flag is an error.
+        if options.rootful && knows_flag("-geometry") {
+            arguments.extend(["-geometry".into(), self.desktop().scene.output().size().to_string().into()]);
+        }
         arguments.extend(flags.chain(options.arguments.clone()).map(Into::into));
         let fds: Vec<_> = [theirs.as_fd()].into_iter().chain(display.listeners.iter().map(AsFd::as_fd)).collect();
         Ok(Life::Starting(self.start_display_server(arguments, &fds)?, ours, Instant::now() + START_LIMIT))

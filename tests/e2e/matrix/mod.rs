@@ -60,6 +60,11 @@ const CASES: &[Case] = cases![
     seeing::a_spinner_cannot_hold_an_action,
 ];
 
+/// Slint has no drag and drop between its controls, and no modal dialogs.
+fn applies(case: &str, toolkit: Toolkit) -> bool {
+    toolkit != Toolkit::Slint || !["drag_and_drop_within_an_app", "a_modal_dialog_blocks_its_parent"].contains(&case)
+}
+
 fn run(toolkit: Toolkit, scale: f64) {
     let wanted = env::var("MATRIX_CASE").unwrap_or_default();
     // GTK's caret only blinks outside the sandbox, unless the app asks.
@@ -67,7 +72,7 @@ fn run(toolkit: Toolkit, scale: f64) {
     let (size, scale) = (format!("{}x{}", 1000.0 * scale, 700.0 * scale), scale.to_string());
     let folder = matrix_folder();
     fs::create_dir_all(&folder).unwrap();
-    let (mut cases, mut results) = (CASES.iter().filter(|case| case.0.contains(&wanted)).peekable(), String::new());
+    let (mut cases, mut results) = (CASES.iter().filter(|case| case.0.contains(&wanted) && applies(case.0, toolkit)).peekable(), String::new());
     // After a failure, the rest get a fresh app. Many failures have one cause.
     while cases.peek().is_some() && results.matches("FAILED").count() < 4 {
         let desk = Desk::default();
@@ -111,6 +116,12 @@ macro_rules! matrix {
 }
 
 matrix!(qt5: Qt5, qt6: Qt6, quick: Quick, gtk3: Gtk3, gtk4: Gtk4, chromium: Chromium, firefox: Firefox);
+matrix!(pyside6: PySide6, adwaita: Adwaita, webkit: WebKit, slint: Slint);
+
+#[test]
+fn webkit_in_gtk3_at_scale_1() {
+    run(Toolkit::WebKit3, 1.0);
+}
 
 // X11 apps draw the same at every scale, and only we enlarge them.
 #[test]
@@ -123,9 +134,14 @@ fn gtk3_on_x11_at_scale_1() {
     run(Toolkit::Gtk3X11, 1.0);
 }
 
-/// Qt Quick 6.4 publishes a disabled control just as it does an enabled one.
+/// Slint publishes neither a field's text nor a combo box's choice.
+fn tells_text(probe: &Probe) -> bool {
+    probe.toolkit != Toolkit::Slint
+}
+
+/// Qt Quick 6.4 and Slint publish a disabled control just as they do an enabled one.
 fn tells_disabled(probe: &Probe) -> bool {
-    probe.toolkit != Toolkit::Quick || probe.node("Disabled")["states"] != serde_json::json!([])
+    !matches!(probe.toolkit, Toolkit::Quick | Toolkit::Slint) || probe.node("Disabled")["states"] != serde_json::json!([])
 }
 
 /// A point on a node, as fractions of its box.

@@ -17,7 +17,7 @@ pub fn a_context_menu_is_read(probe: &Probe) {
     probe.ok(&["fill", "Name", "old"]);
     probe.ok(&["click", "Name", "--button", "right"]);
     // GTK 4.8 publishes no entry's own menu, and then `ui` has to say so.
-    if probe.toolkit == Toolkit::Gtk4 && probe.ok(&["ui"]).contains("a popup is open whose controls are not published")
+    if matches!(probe.toolkit, Toolkit::Gtk4 | Toolkit::Adwaita) && probe.ok(&["ui"]).contains("a popup is open whose controls are not published")
     {
         assert!(probe.fails(&["click", "Press", "--timeout", "0"], 3, "covered").contains("open menu"));
         probe.ok(&["key", "Escape"]);
@@ -40,7 +40,7 @@ pub fn select_picks_from_a_combo_box(probe: &Probe) {
     for option in ["Blue", "Shade 55", "Green"] {
         probe.ok(&["select", "Colour", option]);
         probe.expect("colour", option);
-        assert_eq!(probe.node("Colour")["value"], option);
+        assert!(probe.node("Colour")["value"] == option || !super::tells_text(probe));
     }
     assert!(probe.fails(&["select", "Colour", "Gren"], 3, "not_found").contains("\"Green\""));
     assert!(probe.received("colour").is_empty());

@@ -1,4 +1,4 @@
-use agentcomp_tests::Probe;
+use agentcomp_tests::{Probe, Toolkit};
 use serde_json::Value;
 
 use super::point;
@@ -12,7 +12,9 @@ pub fn every_button_arrives(probe: &Probe) {
     probe.report();
     on_pad(probe, &["move", "Pad"]);
     probe.expect("hover", Value::Null);
-    for button in ["left", "right", "middle", "back", "forward"] {
+    // WebKit tells a page of no more than three buttons.
+    let count = if matches!(probe.toolkit, Toolkit::WebKit | Toolkit::WebKit3) { 3 } else { 5 };
+    for button in ["left", "right", "middle", "back", "forward"].into_iter().take(count) {
         on_pad(probe, &["click", "Pad", "--button", button]);
         probe.expect("press", button);
         probe.expect("release", button);

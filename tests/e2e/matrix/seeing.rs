@@ -1,7 +1,7 @@
 use agentcomp_tests::{Picture, Probe, find, flatten};
 use serde_json::json;
 
-use super::tells_disabled;
+use super::{tells_disabled, tells_text};
 
 const SWATCHES: [u32; 3] = [0xff0000, 0x00ff00, 0x0000ff];
 
@@ -24,7 +24,8 @@ pub fn roles_names_values_and_states_read_alike(probe: &Probe) {
         assert_eq!(find(&tree, name).map(|node| &node["role"]), Some(&json!(role)), "{name} in {}", probe.ok(&["ui"]));
     }
     let node = |name| find(&tree, name).unwrap();
-    assert_eq!([&node("Colour")["value"], &node("Volume")["value"]], ["Red", "20"]);
+    assert_eq!(node("Colour")["value"], if tells_text(probe) { json!("Red") } else { json!(null) });
+    assert_eq!(node("Volume")["value"], "20");
     assert_eq!(node("Disabled")["states"], if tells_disabled(probe) { json!(["disabled"]) } else { json!([]) });
     assert!(find(&tree, "Row 0").is_some() && find(&tree, "Apple").is_some());
     for unseen in ["Row 59", "Fruit 250", "Alpha", "Shade 3"] {
@@ -65,7 +66,8 @@ pub fn a_tree_is_never_stale(probe: &Probe) {
         probe.expect("check", checked);
         probe.ok(&["fill", "Name", "round "]);
         probe.ok(&["type", &round.to_string()]);
-        assert_eq!(probe.node("Name")["value"], format!("round {round}"));
+        let held = if tells_text(probe) { probe.node("Name")["value"].take() } else { probe.report().0["Name"].take() };
+        assert_eq!(held, format!("round {round}"));
     }
 }
 
@@ -84,6 +86,11 @@ pub fn a_tree_narrows_and_shows_what_changed(probe: &Probe) {
     assert!(flatten(&cut).len() <= 10 && cut["stats"]["truncated"] == true);
     assert!(cut["stats"]["warnings"][0].as_str().unwrap().contains("--max-nodes"));
 
+    if !tells_text(probe) {
+        probe.ok(&["click", "Agree", "--ui"]);
+        let changes = &probe.json(&["click", "Agree", "--changes"])["ui"];
+        return assert!(find(changes, "Agree").unwrap()["change"] == "changed" && find(changes, "Press").is_none());
+    }
     probe.ok(&["fill", "Name", "before", "--ui"]);
     let changes = &probe.json(&["fill", "Name", "after", "--changes"])["ui"];
     let changed: Vec<_> =

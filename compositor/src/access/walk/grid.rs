@@ -4,6 +4,7 @@
 //! each of those left and right along its row.
 
 use agentcomp_protocol::Rect;
+use atspi::Role;
 
 use super::{MAX_OBJECTS, Purpose, Walk};
 use crate::access::{
@@ -15,6 +16,9 @@ use crate::access::{
 
 /// More rows than this are not listed just to find the few that show.
 const MOST_LISTED: i32 = 500;
+
+/// How many cells of a table that is too large are listed when a name is not among those in view.
+const FIRST_CELLS: i32 = 5000;
 
 /// Tables list their headers first, and do not find them by a point.
 const HEADERS: i32 = 32;
@@ -35,6 +39,8 @@ pub enum Heading {
 impl Walk<'_> {
     /// Starts probing if the control is such a table, and tells whether it is.
     pub(super) fn probe_instead(&mut self, index: usize, count: i32) -> bool {
+        // A sheet's first cells are all in its first row.
+        let is_sheet = self.snapshot[index].parent.is_some_and(|parent| self.snapshot[parent].role == Role::DocumentSpreadsheet);
         let table = &mut self.snapshot.controls[index];
         let by_points = roles::is_grid(table.role) && !table.toolkit.is_browser() && table.toolkit.sets_showing();
         let most = if by_points && !self.scope.everything { MOST_LISTED } else { MAX_OBJECTS as i32 / 2 };
@@ -46,9 +52,14 @@ impl Walk<'_> {
         if by_points {
             table.unlisted = usize::try_from(count).ok().filter(|&count| count < MAX_OBJECTS).unwrap_or(0);
             self.progress[index].probed = true;
+            if self.scope.everything && !is_sheet {
+                self.progress[index].is_listed = true;
+                (0..FIRST_CELLS).for_each(|child| self.ask(index, Call::ChildAt(child), Purpose::Family));
+            }
             self.try_start(index, 0);
         } else {
-            (0..MOST_LISTED).for_each(|child| self.ask(index, Call::ChildAt(child), Purpose::Family));
+            let first = if self.scope.everything { FIRST_CELLS } else { MOST_LISTED };
+            (0..first).for_each(|child| self.ask(index, Call::ChildAt(child), Purpose::Family));
         }
         true
     }
@@ -85,7 +96,7 @@ impl Walk<'_> {
         let is_header = matches!(roles::aria(self.snapshot[index].role), "columnheader" | "rowheader");
         let headings: &[_] = match heading {
             // Of the first children, only the headers are wanted. The cells among them are found by points.
-            None => return is_header,
+            None => return is_header || self.progress[table].is_listed,
             Some(_) if !self.cells.insert((table, cell.into())) => return false,
             Some(Heading::Start(_)) => &[Heading::Up, Heading::Down, Heading::Left, Heading::Right],
             Some(along @ (Heading::Up | Heading::Down)) => &[along, Heading::Left, Heading::Right],
@@ -106,6 +117,18 @@ impl Walk<'_> {
             }
         }
         true
+    }
+
+    /// Cells that points have found are in no order. They follow those that were listed.
+    pub(super) fn sort_probed_cells(&mut self) {
+        for table in (0..self.progress.len()).filter(|&table| self.progress[table].probed) {
+            let mut cells = std::mem::take(&mut self.snapshot.controls[table].children);
+            cells.sort_by_key(|&cell| {
+                let is_listed = self.progress[table].is_listed && self.progress[cell].heading.is_none();
+                (!is_listed).then(|| (self.snapshot[cell].extents.centre().1, self.snapshot[cell].extents.x))
+            });
+            self.snapshot.controls[table].children = cells;
+        }
     }
 
     /// Qt places a header as if its table were not scrolled, and so beside another row or column.

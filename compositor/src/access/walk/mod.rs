@@ -4,7 +4,10 @@
 //! that may show that it is out of sight, then what every control has, and then its children and
 //! its value. Nothing is cached, so nothing can be stale.
 
+mod cell_widgets;
 mod grid;
+mod plugs;
+mod skipped;
 mod tops;
 mod undrawn;
 mod values;
@@ -14,12 +17,15 @@ use std::{collections::HashSet, io, time::Instant};
 use agentcomp_protocol::{Rect, WindowId};
 use atspi::{Role, State};
 
-pub use self::tops::App;
+pub use self::{cell_widgets::Viewports, tops::{App, Strays}};
 use super::{
-    calls::{Answer, Call},
+    calls::{Answer, Call, Coordinates},
+    padding,
     pipeline::Pipeline,
-    place, roles,
-    snapshot::{Control, Object, Sight, Snapshot, Stage},
+    place,
+    quirks::Quirk,
+    roles,
+    snapshot::{Control, Object, Sight, Snapshot, Stage, States},
     tidy,
     toolkit::Toolkit,
 };
@@ -49,6 +55,7 @@ pub struct Scope {
 pub(super) enum Purpose {
     /// Listing an app's top levels. The index is the app's.
     Tops,
+    Aside,
     Glance,
     Basics,
     Family,
@@ -57,6 +64,8 @@ pub(super) enum Purpose {
     LabelName,
     OptionName,
     Probe(grid::Heading),
+    /// Checking a child that is on another connection.
+    Plug,
 }
 
 /// How far the reading of one control has come.
@@ -70,6 +79,8 @@ struct Progress {
     heading: Option<grid::Heading>,
     /// Whether its children were found by points, and so are in no order.
     probed: bool,
+    /// Whether its first children were listed as well.
+    is_listed: bool,
     /// The first character of its text, as it is drawn.
     first_glyph: Option<String>,
 }
@@ -91,20 +102,26 @@ impl<'a> Walk<'a> {
         Self { pipeline, scope, snapshot, progress: vec![], seen: HashSet::new(), cells: HashSet::new() }
     }
 
-    pub fn run(mut self, apps: &[App], strays: &[Object], halfway: Instant, deadline: Instant) -> io::Result<Snapshot> {
+    pub fn run(
+        mut self,
+        apps: &[App],
+        strays: &Strays,
+        viewports: &mut Viewports,
+        (halfway, deadline): (Instant, Instant),
+    ) -> io::Result<Snapshot> {
         self.read_tops(apps, halfway)?;
         self.drain(deadline)?;
         self.ask_headers();
         self.drain(deadline)?;
-        self.adopt_strays(apps, strays, deadline)?;
+        self.adopt_strays(apps, &strays.shown, deadline)?;
+        self.adopt_focused_popover(apps, strays.focused.as_ref(), deadline)?;
         self.drop_undrawn(deadline)?;
-        self.snapshot.exhausted |= !self.pipeline.abandon().is_empty();
-        for index in (0..self.progress.len()).filter(|&index| self.progress[index].probed) {
-            let mut children = std::mem::take(&mut self.snapshot.controls[index].children);
-            children.sort_by_key(|&child| (self.snapshot[child].extents.centre().1, self.snapshot[child].extents.x));
-            self.snapshot.controls[index].children = children;
-        }
+        self.find_skipped_rows(deadline)?;
+        self.sort_probed_cells();
         self.hide_stray_headers();
+        self.adopt_cell_widgets(viewports, &strays.shown, deadline)?;
+        self.snapshot.exhausted |= !self.pipeline.abandon().is_empty();
+        padding::restore(&mut self.snapshot);
         tidy::tidy(&mut self.snapshot);
         Ok(self.snapshot)
     }
@@ -112,10 +129,10 @@ impl<'a> Walk<'a> {
     fn drain(&mut self, deadline: Instant) -> io::Result<()> {
         while let Some((call, (index, purpose), answer)) = self.pipeline.next(deadline)? {
             match purpose {
-                Purpose::Tops => {}
+                Purpose::Tops | Purpose::Aside => {}
                 Purpose::Glance => self.glanced(index, call, &answer),
                 Purpose::Basics => self.note_basic(index, call, &answer),
-
+                Purpose::Plug => self.note_plug(index, call, &answer),
                 Purpose::Family => self.note_family(index, call, &answer),
                 Purpose::Probe(heading) => self.note_probe(index, heading, &answer),
                 Purpose::Value | Purpose::LabelName | Purpose::OptionName => {
@@ -124,6 +141,20 @@ impl<'a> Walk<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Makes calls that are no part of a control's stages, while nothing else is under way. The answers are in order.
+    fn ask_aside(&mut self, calls: &[(&Object, Coordinates, Call)], deadline: Instant) -> io::Result<Vec<Answer>> {
+        let mut answers: Vec<_> = calls.iter().map(|_| Answer(None)).collect();
+        for (index, &(object, coordinates, call)) in calls.iter().enumerate() {
+            self.pipeline.ask(object, coordinates, call, (index, Purpose::Aside));
+        }
+        while let Some((_, (index, purpose), answer)) = self.pipeline.next(deadline)? {
+            if let Some(slot) = answers.get_mut(index).filter(|_| purpose == Purpose::Aside) {
+                *slot = answer;
+            }
+        }
+        Ok(answers)
     }
 
     fn ask(&mut self, index: usize, call: Call, purpose: Purpose) {
@@ -147,6 +178,7 @@ impl<'a> Walk<'a> {
         if let Some(parent) = parent {
             self.snapshot.controls[index].coordinates =
                 place::coordinates_within(&self.snapshot.stage, &self.snapshot[parent]);
+            self.snapshot.controls[index].quirks = self.snapshot[parent].quirks;
             self.snapshot.controls[parent].children.push(index);
         }
         Some(index)
@@ -157,7 +189,8 @@ impl<'a> Walk<'a> {
         let first = match toolkit.hides_by_clipping() && objects.len() >= MANY_SIBLINGS {
             _ if self.scope.everything
                 || self.progress[parent].probed
-                || self.snapshot[parent].role == Role::ScrollPane =>
+                || self.snapshot[parent].role == Role::ScrollPane
+                || (toolkit, self.snapshot[parent].role) == (Toolkit::WebKit, Role::Filler) =>
             {
                 None
             }
@@ -187,7 +220,7 @@ impl<'a> Walk<'a> {
     }
 
     fn ask_basics(&mut self, index: usize, done: Option<Call>) {
-        let naming: &[_] = if self.snapshot[index].toolkit.has_get_all() {
+        let naming: &[_] = if self.snapshot[index].has(Quirk::AnswersGetAll) {
             &[Call::Summary]
         } else {
             &[Call::Name, Call::Description]
@@ -208,9 +241,18 @@ impl<'a> Walk<'a> {
     fn store(&mut self, index: usize, call: Call, answer: &Answer) {
         let control = &mut self.snapshot.controls[index];
         match call {
-            Call::States => control.states = answer.states().unwrap_or_default(),
+            Call::States => {
+                control.states = match answer.states() {
+                    // The two wrappers where a page of WebKit's joins its window have no states at all.
+                    Some(States(0)) if control.toolkit != Toolkit::Qt => States(State::Showing as u64 | State::Visible as u64),
+                    states => states.unwrap_or_default(),
+                }
+            }
             Call::Role => {
-                control.role = answer.unsigned().and_then(|role| role.try_into().ok()).unwrap_or(Role::Unknown)
+                let number = answer.unsigned();
+                control.is_switch = number == Some(roles::SWITCH);
+                let known = number.and_then(|role| role.try_into().ok());
+                control.role = if control.is_switch { Role::CheckBox } else { known.unwrap_or(Role::Unknown) };
             }
             // What has no box at all differs from what has an empty one.
             Call::Extents => control.extents = answer.extents().unwrap_or(Rect::new(-1, -1, -1, -1)),
@@ -231,7 +273,7 @@ impl<'a> Walk<'a> {
             return;
         }
         let control = &mut self.snapshot.controls[index];
-        control.name = control.toolkit.tidy_name(&control.name).into();
+        control.name = control.toolkit.tidy_name(&control.name, control.quirks).into();
         // An object that has no states went away while we read it.
         let Some(parent) = control.parent.filter(|_| control.states.0 != 0 || self.scope.everything) else { return };
         if !self.spread(parent, index) {
@@ -263,7 +305,7 @@ impl<'a> Walk<'a> {
         let is_simple = matches!(
             control.role,
             Role::Button | Role::ToggleButton | Role::CheckBox | Role::RadioButton | Role::Static
-        ) || (control.role == Role::Label && !control.toolkit.is_browser());
+        ) && !control.is_switch || (control.role == Role::Label && !control.toolkit.is_browser());
         let may_have_popover = self.snapshot.stage.is_foreign && control.toolkit == Toolkit::Gtk4;
         let has_popups = may_have_popover || self.snapshot.stage.surfaces.iter().any(|surface| surface.kind.is_popup());
         let is_leaf = is_simple && !control.name.is_empty() && !self.scope.everything && !has_popups;
@@ -287,7 +329,10 @@ impl<'a> Walk<'a> {
         let parent = &self.snapshot[index].object;
         match call {
             Call::ChildCount => self.ask_children(index, answer.integer().unwrap_or(0)),
-            Call::Children => self.add_children(index, answer.objects(parent).unwrap_or_default()),
+            Call::Children => match answer.objects(parent).unwrap_or_default() {
+                children if children.len() == 1 && self.follow_plug(index, answer) => {}
+                children => self.add_children(index, children),
+            },
             _ => self.add_children(index, answer.object(parent).into_iter().collect()),
         }
     }

@@ -8,6 +8,7 @@ use super::{Purpose, Walk};
 use crate::access::{
     calls::Call,
     place,
+    quirks::Quirks,
     snapshot::{Control, Object, Sight, States},
     toolkit::Toolkit,
 };
@@ -16,8 +17,18 @@ pub struct App {
     pub root: Object,
     pub pid: i32,
     /// `None` if it has not answered yet.
-    pub toolkit: Option<Toolkit>,
+    pub toolkit: Option<(Toolkit, Quirks)>,
 }
+
+/// Objects that apps have lately mentioned in events, and may not list anywhere.
+pub struct Strays {
+    /// Oldest first.
+    pub shown: Vec<Object>,
+    pub focused: Option<Object>,
+}
+
+/// How deep in its popover an item may be.
+const POPOVER_LEVELS: usize = 16;
 
 /// The most top levels of one app that are looked at.
 const MAX_TOPS: usize = 500;
@@ -25,10 +36,11 @@ const MAX_TOPS: usize = 500;
 impl Walk<'_> {
     pub(super) fn read_tops(&mut self, apps: &[App], deadline: Instant) -> io::Result<()> {
         for (index, app) in apps.iter().enumerate() {
-            app.toolkit.inspect(|&toolkit| {
+            app.toolkit.inspect(|&(toolkit, _)| {
                 self.pipeline.ask(&app.root, toolkit.coordinates(), Call::Children, (index, Purpose::Tops))
             });
         }
+        self.snapshot.listed = apps.iter().map(|app| app.pid).collect();
         let mut tops = vec![];
         while let Some((call, (index, purpose), answer)) = self.pipeline.next(deadline)? {
             if purpose != Purpose::Tops {
@@ -64,7 +76,10 @@ impl Walk<'_> {
     }
 
     fn add_top(&mut self, app: &App, object: Object) -> Option<(usize, i32)> {
-        let index = self.add(object, app.toolkit?, None)?;
+        let (toolkit, quirks) = app.toolkit?;
+        let toolkit = toolkit.of_window(&object.path);
+        let index = self.add(object, toolkit, None)?;
+        self.snapshot.controls[index].quirks = quirks;
         self.ask_basics(index, None);
         Some((index, app.pid))
     }
@@ -154,13 +169,34 @@ impl Walk<'_> {
         self.descend(top);
     }
 
+    /// GTK 4 does not list the menu of a text entry, but tells of the item in it that gets the focus.
+    pub(super) fn adopt_focused_popover(&mut self, apps: &[App], item: Option<&Object>, deadline: Instant) -> io::Result<()> {
+        let is_its = |app: &&App| item.is_some_and(|item| app.root.bus == item.bus) && matches!(app.toolkit, Some((Toolkit::Gtk4, _)));
+        let Some(app) = apps.iter().find(is_its).filter(|_| !self.vacant_popups().is_empty()) else { return Ok(()) };
+        let mut part = item.cloned();
+        for _ in 0..POPOVER_LEVELS {
+            let Some(object) = part.filter(|object| !self.seen.contains(object)) else { break };
+            let calls = [Call::Role, Call::Parent].map(|call| (&object, Default::default(), call));
+            let answers = self.ask_aside(&calls, deadline)?;
+            part = answers[1].parent(&object);
+            if answers[0].unsigned() == Some(Role::Menu as u32)
+                && let Some((top, pid)) = self.add_top(app, object)
+            {
+                self.drain(deadline)?;
+                self.add_popup(top, pid);
+                return self.drain(deadline);
+            }
+        }
+        Ok(())
+    }
+
     /// Qt lists a context menu nowhere, and only mentions it in an event as it appears.
     pub(super) fn adopt_strays(&mut self, apps: &[App], strays: &[Object], deadline: Instant) -> io::Result<()> {
         if self.vacant_popups().is_empty() && !self.snapshot.stage.is_foreign {
             return Ok(());
         }
         let owner =
-            |stray: &Object| apps.iter().find(|app| app.root.bus == stray.bus && app.toolkit == Some(Toolkit::Qt));
+            |stray: &Object| apps.iter().find(|app| app.root.bus == stray.bus && matches!(app.toolkit, Some((Toolkit::Qt, _))));
         let found: Vec<_> = strays.iter().filter_map(|stray| self.add_top(owner(stray)?, stray.clone())).collect();
         self.drain(deadline)?;
         // Newest first for a popup and its children, which appear before it and may have its size.

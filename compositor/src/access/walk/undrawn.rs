@@ -9,8 +9,8 @@ use atspi::Role;
 use super::{Purpose, Walk};
 use crate::access::{
     calls::Call,
+    quirks::Quirk,
     snapshot::{Control, Sight},
-    toolkit::Toolkit,
 };
 
 /// How many of a page's innermost controls are asked, beside the page itself.
@@ -60,7 +60,7 @@ impl Walk<'_> {
     fn rivals(&self, parent: usize) -> Vec<usize> {
         let snapshot = &self.snapshot;
         let is_rival = |child: &Control| {
-            child.toolkit == Toolkit::Gtk4
+            child.has(Quirk::KeepsUndrawnBoxes)
                 && child.sight == Sight::Shown
                 && child.is_enabled()
                 && child.role != Role::ScrollBar

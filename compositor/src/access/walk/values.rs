@@ -5,28 +5,37 @@ use atspi::{Role, State};
 use super::{Purpose, Walk};
 use crate::access::{
     calls::{self, Answer, Call},
+    quirks::Quirk,
     roles,
+    tidy::DOTS,
     toolkit::Toolkit,
 };
 
 /// How many characters of a value a tree holds.
 const VALUE_CHARACTERS: i32 = 2000;
 
-/// And how many are searched for a text that is awaited.
-const LONG_VALUE_CHARACTERS: i32 = 1_000_000;
+/// And how many are searched for a text that is awaited. That many always fit in one message.
+const LONG_VALUE_CHARACTERS: i32 = 16_000_000;
 
 impl Walk<'_> {
     pub(super) fn ask_value(&mut self, index: usize) {
         let control = &self.snapshot[index];
         let (role, toolkit) = (control.role, control.toolkit);
+        // WebKit passes each key through a text view of no size, which so collects passwords too.
+        if toolkit == Toolkit::Gtk4 && control.extents.is_empty() && control.name.is_empty() {
+            return;
+        }
         // Qt names a combo box after its current option.
         let needs_label =
             roles::is_field(role) && (control.name.is_empty() || (role, toolkit) == (Role::ComboBox, Toolkit::Qt));
+        let is_bare_item = roles::aria(role).starts_with("menuitem") && control.name.is_empty();
+        let needs_label = needs_label || (is_bare_item && control.has(Quirk::NamesByRelation));
+        let has_attribute = control.has_value_in_attribute();
         let is_in_editor = control.is_editor_block();
         if needs_label {
             self.ask(index, Call::Relations, Purpose::Value);
         }
-        if toolkit.has_value_in_attribute(role) {
+        if has_attribute {
             self.ask(index, Call::Attributes, Purpose::Value);
         } else if is_in_editor
             || roles::is_range(role)
@@ -45,6 +54,8 @@ impl Walk<'_> {
         let mut next =
             |object: &_, call, purpose| self.pipeline.ask(object, control.coordinates, call, (index, purpose));
         match call {
+            // A label that only serves its control has no name, but still its text.
+            Call::Text(_) if purpose == Purpose::LabelName => control.name = answer.text().unwrap_or_default(),
             Call::Attributes => match answer.attribute(calls::VALUE_TEXT) {
                 None => next(&control.object, Call::Interfaces, purpose),
                 text => control.value = text,
@@ -55,9 +66,9 @@ impl Walk<'_> {
             Call::Interfaces if control.role == Role::ComboBox && answer.has_interface(calls::SELECTION) => {
                 next(&control.object, Call::Selected, purpose);
             }
-            // Chromium keeps the choice in the list within.
+            // Chromium and WebKit keep the choice in the list within.
             Call::Interfaces
-                if (control.role, control.toolkit) == (Role::ComboBox, Toolkit::Chromium)
+                if matches!((control.role, control.toolkit), (Role::ComboBox, Toolkit::Chromium | Toolkit::WebKit))
                     && !control.states.has(State::Editable) =>
             {
                 next(&control.object, Call::ChildAt(0), purpose);
@@ -76,7 +87,7 @@ impl Walk<'_> {
             },
             // With none, the value is withheld.
             Call::FirstGlyph => match answer.glyph().filter(|glyph| !glyph.is_empty()) {
-                Some(glyph) if ["•", "●", "∙", "✱"].contains(&glyph.as_str()) => {
+                Some(glyph) if glyph.starts_with(DOTS) => {
                     control.role = Role::PasswordText
                 }
                 Some(glyph) => {
@@ -91,6 +102,7 @@ impl Walk<'_> {
                 if first_glyph.as_ref().is_some_and(|glyph| !text.is_empty() && !text.starts_with(glyph)) {
                     control.role = Role::PasswordText;
                 } else {
+                    control.value_is_cut = length > limit;
                     control.value = Some(text.chars().take(limit as usize).chain(more.chars()).collect());
                 }
             }
@@ -112,7 +124,8 @@ impl Walk<'_> {
                 answer.object(&control.object).iter().for_each(|option| next(option, Call::Name, Purpose::OptionName))
             }
             Call::Relations => {
-                answer.label(&control.object).iter().for_each(|label| next(label, Call::Name, Purpose::LabelName))
+                let call = if roles::is_field(control.role) { Call::Name } else { Call::Text(VALUE_CHARACTERS) };
+                answer.label(&control.object).iter().for_each(|label| next(label, call, Purpose::LabelName))
             }
             Call::Name => match answer.string().filter(|name| !name.is_empty()) {
                 Some(name) if purpose == Purpose::LabelName => {

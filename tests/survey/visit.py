@@ -1,0 +1,223 @@
+"""One visit to an app that nothing here knows: every menu, drop-down and tab is opened by name, and some dialogs."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PIL import Image, ImageChops
+from session import Json, Session
+from witnesses import is_misplaced, lacks_name, pair, read_words
+
+DIALOGS = re.compile(r"(About (?!KDE|Qt)|About$|Preferences|Settings$|Open(\.\.\.|…)$)")
+MOST_DIALOGS = 2
+SUBMENUS_OF_EACH = 1
+FAULTS = ["crash", "false done", "unlisted", "refused", "unnamed", "misplaced"]
+
+
+@dataclass
+class View:
+    """What the app shows at one moment, to each of those who look."""
+
+    picture: Image.Image
+    outline: list[Json]
+    walked: list[Json]
+
+    def ids(self) -> set[tuple[str, str]]:
+        return {(seen["id"], seen["name"]) for seen in self.walked}
+
+    def refs(self) -> set[str]:
+        return {node["ref"] for node in self.outline}
+
+
+@dataclass
+class Findings:
+    controls: int = 0
+    opened: int = 0
+    faults: list[tuple[str, str]] = field(default_factory=list)
+
+    def count(self, kind: str) -> int:
+        return sum(fault[0] == kind for fault in self.faults)
+
+
+class Ended(Exception):
+    """The app has no window any more."""
+
+
+def label(node: Json) -> str:
+    return f"{node['role']} {node['name']!r}"
+
+
+def opens_something(seen: Json, node: Json) -> bool:
+    if "disabled" in node["states"]:
+        return False
+    if node["role"] == "tab":
+        return "selected" not in node["states"]
+    has_submenu = seen["role"] == "menu" or (seen["role"] == "menu item" and "popup menu" in seen["outer"][-1:])
+    is_opener = "has popup" in seen["states"] and node["role"] in ("button", "menuitem")
+    in_bar = node["role"] == "menuitem" and node["outer"][-1] == "menubar"
+    return bool(node["role"] == "combobox" or in_bar or is_opener or (has_submenu and seen["children"]))
+
+
+class Visit:
+    def __init__(self, session: Session, pictures: Path) -> None:
+        self.session, self.pictures, self.findings = session, pictures, Findings()
+        self.judged: set[tuple[str, str]] = set()
+        self.dialogs: set[str] = set()
+
+    def fault(self, kind: str, what: str, view: View | None) -> None:
+        self.findings.faults.append((kind, what))
+        if view and self.findings.count(kind) <= 3:
+            view.picture.save(f"{self.pictures}-{kind.replace(' ', '-')}-{self.findings.count(kind)}.png")
+
+    def look(self) -> View:
+        outline = self.session.outline()
+        if not self.session.call("windows").get("windows"):
+            raise Ended
+        return View(self.session.picture(), outline, self.session.walk())
+
+    def rest(self) -> View:
+        self.session.call("wait", "--idle", "--timeout", "3")
+        return self.look()
+
+    def run(self) -> Findings:
+        try:
+            if error := self.session.start().get("error"):
+                self.fault("crash", error["message"], None)
+                return self.findings
+            view = self.first_view()
+            self.explore(view, None, 0)
+            # An app may open with a dialog, behind which the rest waits.
+            for _ in range(2):
+                if not any(node["role"] == "dialog" for node in view.outline):
+                    break
+                self.session.call("key", "Return" if len(self.session.call("windows")["windows"]) == 1 else "Escape")
+                self.session.call("wait", "--change", "--timeout", "2")
+                self.explore(view := self.first_view(), None, 0)
+        except Ended:
+            self.fault("crash", self.session.run("logs").decode()[-600:], None)
+        return self.findings
+
+    def first_view(self) -> View:
+        """Waits for an app that is starting, until it has controls and they stay."""
+        refs: set[str] = set()
+        for _ in range(60):
+            self.session.call("wait", "--change", "--timeout", "1.5")
+            self.session.call("wait", "--idle", "--timeout", "3")
+            refs, old = {node["ref"] for node in self.session.outline()}, refs
+            if refs == old and len(refs) > 4:
+                break
+        return self.look()
+
+    def judge(self, view: View, before: View | None) -> list[tuple[Json, Json]]:
+        """Checks the controls that have not been checked yet, and returns those that the outline has."""
+        shown = view.ids() - before.ids() if before else view.ids()
+        # Of the windows that an app has at first, only the top one is in plain view.
+        top = next((node for node in view.outline if not node["outer"]), None)
+        covered = {node["ref"] for node in view.outline if not before and self.is_behind(node, top, view)}
+        pairs = [(seen, node) for seen, node in pair(view.walked, view.outline) if not node or node["ref"] not in covered]
+        pairs = [(seen, node) for seen, node in pairs if (seen["id"], seen["name"]) in shown - self.judged]
+        self.judged |= {(seen["id"], seen["name"]) for seen, _ in pairs}
+        self.findings.controls += len(pairs)
+        part = ImageChops.difference(view.picture, before.picture).getbbox() if before else view.picture.getbbox()
+        words = read_words(view.picture, part) if part and pairs else []
+        for seen, node in pairs:
+            if not node:
+                self.fault("unlisted", f"{label(seen)} {seen['size']} in {seen['outer'][-3:]}", view)
+            elif lacks_name(node, words):
+                self.fault("unnamed", f"{label(node)} at {node['box']}", view)
+            elif is_misplaced(node, view.outline, words):
+                self.fault("misplaced", f"{label(node)} at {node['box']}", view)
+        return [(seen, node) for seen, node in pairs if node]
+
+    @staticmethod
+    def is_behind(node: Json, top: Json | None, view: View) -> bool:
+        """Whether it is outside the dialog that an app has opened with."""
+        has_dialog = any(other["role"] == "dialog" for other in view.outline)
+        return has_dialog and top is not None and "dialog" not in node["outer"]
+
+    def hover(self, node: Json) -> Json | None:
+        """Aims as a click does, and returns the refusal."""
+        return self.session.call("move", f"@{node['ref']}", "--settle", "0", "--timeout", "0").get("error")
+
+    def explore(self, view: View, before: View | None, depth: int) -> None:
+        """Judges what has appeared, and opens what that offers."""
+        pairs = self.judge(view, before)
+        openers = [node for seen, node in pairs if opens_something(seen, node)]
+        # To hover on the item of a submenu would open it.
+        for node in (node for _, node in pairs if node not in openers):
+            if refusal := self.hover(node):
+                self.fault("refused", f"{label(node)}: {refusal['message']}", view)
+        submenus = [node for node in openers if node["role"] == "menuitem" and node["outer"][-1] != "menubar"]
+        leads = [node for _, node in pairs if node["role"] == "menuitem" and node not in openers]
+        leads = [node for node in leads if DIALOGS.match(node["name"]) and "disabled" not in node["states"]]
+        # Each of these leaves its menu, and a tab takes away the controls of the last one.
+        if leads and len(self.dialogs) < MOST_DIALOGS and leads[0]["name"] not in self.dialogs:
+            self.dialogs.add(leads[0]["name"])
+            self.open(leads[0], depth, is_dialog=True)
+        elif submenus:
+            for node in submenus[:SUBMENUS_OF_EACH]:
+                self.open(node, depth)
+        elif depth < 4:
+            for node in sorted(openers, key=lambda node: node["role"] == "tab"):
+                self.open(node, depth)
+
+    def open(self, node: Json, depth: int, is_dialog: bool = False) -> None:
+        before = self.look()
+        now = next((other for other in before.outline if other["ref"] == node["ref"]), None)
+        if not now or (node["role"] == "tab" and "selected" in now["states"]):
+            return
+        reply = self.session.call("click", "--name", "--role", node["role"], "--", node["name"] or "?")
+        if not node["name"] or reply.get("error", {}).get("kind") == "ambiguous":
+            reply = self.session.call("click", f"@{node['ref']}")
+        if error := reply.get("error"):
+            self.fault("refused", f"{label(node)}: {error['message']}", before)
+            return
+        view = self.look()
+        for _ in range(8 if is_dialog else 2):
+            if self.has_opened(node, before, view):
+                break
+            self.session.call("wait", "--change", "--timeout", "1")
+            view = self.rest()
+        else:
+            self.fault("false done", f"{label(node)} was clicked, and opened nothing", view)
+            self.session.call("key", "Escape")
+            return
+        view = self.rest() if is_dialog or node["role"] == "tab" else view
+        self.findings.opened += 1
+        self.check_blocked(node, before, view)
+        self.explore(view, before, depth + 1)
+        if node["role"] != "tab":
+            self.go_back(before, view)
+
+    @staticmethod
+    def has_opened(node: Json, before: View, view: View) -> bool:
+        """The picture has to change, and the walk has to find something new, unless it is in a popup that no app lists."""
+        part = ImageChops.difference(view.picture, before.picture).getbbox()
+        x, y, width, height = node["box"]
+        is_beyond = part is not None and (part[3] - part[1] > height + 24 or part[2] - part[0] > width + 60)
+        return part is not None and (bool(view.ids() - before.ids()) or is_beyond)
+
+    def check_blocked(self, opener: Json, before: View, view: View) -> None:
+        """What an open menu or a modal dialog has put out of reach must be refused."""
+        new = [seen for seen in view.walked if (seen["id"], seen["name"]) not in before.ids()]
+        is_menu = opener["role"] != "tab" and any("menu item" in seen["role"] for seen in new)
+        is_modal = any(
+            seen["role"] in ("dialog", "alert", "file chooser") and ("modal" in seen["states"] or seen["outer"])
+            for seen in new
+        )
+        old = [node for node in view.outline if node["ref"] in before.refs() and node["role"] in ("button", "textbox")]
+        old = [node for node in old if not {"menu", "menubar"} & set(node["outer"]) and node["ref"] != opener["ref"]]
+        for node in old[:1] + old[-1:] if is_menu or is_modal else []:
+            if not self.hover(node):
+                self.fault("false done", f"{label(node)} was accepted behind what {label(opener)} opened", view)
+
+    def go_back(self, before: View, opened: View) -> None:
+        new = opened.refs() - before.refs()
+        for words in (["key", "Escape"], ["key", "Escape"], ["key", "Escape"], ["close"]):
+            outline = self.session.outline()
+            left = new & {node["ref"] for node in outline}
+            has_popup = any("popup" in note for note in self.session.call("ui").get("stats", {}).get("warnings", []))
+            is_window = bool(outline) and outline[0]["ref"] in new
+            if (len(left) * 2 <= len(new) and not has_popup and not is_window) or (words == ["close"] and not is_window):
+                return
+            self.session.call(*words, "--settle", "0.2")
