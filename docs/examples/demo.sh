@@ -6,9 +6,11 @@ export AGENTCOMP_SESSION="demo-$$"
 
 agentcomp spawn --app kcalc --size 640x560
 trap 'agentcomp stop' EXIT
-for name in 7 × 6 =; do
+# Newer versions of KCalc name their keys in words.
+if agentcomp ui | grep -q '"Seven"'; then set -- Seven Multiply Six Equals; else set -- 7 × 6 =; fi
+for name; do
     agentcomp click "$name"
 done
 agentcomp screenshot "$picture"
-# KCalc's display is named after the number that it shows.
-agentcomp ui | sed -n 's/.*- text "\([0-9][0-9]*\)".*/7 × 6 = \1/p'
+# The result is the name of KCalc's display, or in newer versions, its value.
+agentcomp ui | sed -n 's/.*- text.*"\([0-9][0-9]*\)".*/7 × 6 = \1/p' | head -n 1

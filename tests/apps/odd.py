@@ -37,6 +37,24 @@ elif kind == "splash":
     Gtk.main()
     window.get_display().sync()
     time.sleep(1)
+elif kind == "starting":
+    window.set_resizable(False)
+elif kind == "long":
+    view = Gtk.TextView()
+    view.get_buffer().set_text(("x" * 99 + "\n") * 11_000 + "the end")
+    view.get_accessible().set_name("Long")
+    box.pack_start(Gtk.ScrolledWindow(child=view), True, True, 0)
+elif kind == "deaf-menu":
+    # As GTK does with a release that it takes for the end of the click that opened the menu.
+    bar, file, menu, item = Gtk.MenuBar(), Gtk.MenuItem(label="File"), Gtk.Menu(), Gtk.MenuItem(label="Scale")
+    lost = iter([True])
+    menu.connect("button-release-event", lambda *_: bool(menu.get_selected_item()) and next(lost, False))
+    item.connect("activate", lambda _: window.set_title(window.get_title() + " scaled"))
+    menu.add(item)
+    file.set_submenu(menu)
+    bar.add(file)
+    bar.set_valign(Gtk.Align.START)
+    box.add(bar)
 elif kind == "deep":
     for level in range(90):
         frame, inner = Gtk.Frame(), Gtk.Box()

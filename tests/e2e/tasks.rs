@@ -117,3 +117,28 @@ fn gnome_calculator_is_read_by_its_real_names() {
     run(&desk, "gnome-calculator", "click 7\nclick ×\nclick 6\nclick =\nwait --text 42");
     assert!(!desk.ok(&["ui"]).contains("Gtk"));
 }
+
+#[test]
+fn calc_survives_the_reading_of_its_import_dialog() {
+    let desk = Desk::default();
+    desk.write("share/in.csv", "part,count\nbolt,12\n");
+    let lines = "wait 'Trim spaces'\nui --all\nclick OK --window 'Text Import - [in.csv]'\nexpect B2 --value 12";
+    run(&desk, "localc --nologo --norestore SHARE/in.csv", lines);
+}
+
+#[test]
+fn chromium_attaches_a_file_through_its_dialog() {
+    let desk = Desk::default();
+    desk.write("share/letter.txt", "Dear Ada");
+    let page = "<button onclick='letter.click()'>Attach</button>
+        <input id=letter type=file hidden onchange='files[0].text().then(text => document.body.append(text))'>";
+    desk.write("share/page.html", page);
+    let lines = "click Attach
+        wait Cancel
+        key ctrl+l
+        type SHARE/letter.txt
+        wait --idle
+        click Open --role button
+        wait --text 'Dear Ada'";
+    run(&desk, "chromium --no-first-run SHARE/page.html", lines);
+}

@@ -1,6 +1,6 @@
 //! Trees that are empty, odd or too large.
 
-use agentcomp_tests::{Desk, Toolkit, find, flatten};
+use agentcomp_tests::{Desk, Toolkit, find, flatten, poll};
 
 #[test]
 fn an_app_with_only_frames_is_an_error_and_one_with_no_names_a_warning() {
@@ -12,6 +12,48 @@ fn an_app_with_only_frames_is_an_error_and_one_with_no_names_a_warning() {
     desk.script("odd.py unnamed", &[]);
     let stats = &desk.json(&["ui", "--window", "w2"])["stats"];
     assert!(stats["named"] == 0 && stats["warnings"][0].as_str().unwrap().contains("no control has a name"), "{stats}");
+}
+
+#[test]
+fn an_app_with_no_controls_is_said_to_have_none_yet_or_without_a_flag_or_ever() {
+    let says = |start: &dyn Fn(&Desk), words: &str| {
+        let desk = Desk::default();
+        start(&desk);
+        let message = desk.fails(&["ui"], 1, "empty_tree");
+        assert!(message.contains(words), "{message}");
+    };
+    says(&|desk| desk.script("odd.py starting", &[]), "no controls yet");
+    says(&|desk| desk.script("tk.py", &["--x11"]), "no flag will change that");
+    // A wrapper keeps us from adding the flags.
+    let chromium = "env -u ACCESSIBILITY_ENABLED chromium --ozone-platform=wayland --no-first-run about:blank";
+    says(&|desk| drop(desk.ok(&["spawn", "--timeout", "120", "--app", chromium])), "--force-renderer-accessibility");
+}
+
+#[test]
+fn a_page_that_is_still_loading_is_not_said_to_lack_a_control() {
+    let desk = Desk::default();
+    // Its script keeps it from ever being published.
+    let page = desk.write("share/page.html", "<button>First</button><script>for (;;);</script>");
+    desk.ok(&["spawn", "--timeout", "120", "--share", &desk.at("share"), "--", "chromium", "--no-first-run", &page]);
+    let says = |words: &[&str]| desk.run(words).stderr.contains("still being published").then_some(());
+    poll("word of the page", || says(&["click", "First", "--timeout", "0"]));
+    desk.fails(&["expect", "First", "--gone", "--timeout", "0"], 1, "unmet");
+}
+
+#[test]
+fn a_text_is_found_beyond_a_million_characters() {
+    let desk = Desk::default();
+    desk.script("odd.py long", &[]);
+    desk.ok(&["expect", "Long", "--text", "the end", "--timeout", "60"]);
+}
+
+#[test]
+fn a_menu_item_whose_click_gtk_drops_is_clicked_again_and_fires_once() {
+    let desk = Desk::default();
+    desk.script("odd.py deaf-menu", &[]);
+    desk.ok(&["click", "File"]);
+    desk.ok(&["click", "Scale"]);
+    assert_eq!(desk.json(&["windows"])["windows"][0]["title"], "Odd scaled");
 }
 
 #[test]

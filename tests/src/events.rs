@@ -57,6 +57,12 @@ impl Events {
         }
     }
 
+    /// The value of the next event of this kind.
+    #[track_caller]
+    pub fn last(&self, kind: &str) -> Value {
+        self.until(kind).pop().unwrap().1
+    }
+
     pub fn arrives(&self, kind: &str, limit: Duration) -> bool {
         self.take(kind, limit).is_ok()
     }

@@ -40,6 +40,7 @@ pub use self::{
     find::Finder,
     host::host_bus,
     outline::{Outline, flatten, states},
+    quirks::Quirk,
     reach::Blocker,
     snapshot::{Control, Object, Sight, Snapshot, Stage, States, Surface},
     tidy::{DOTS, EMBEDDED},

@@ -109,19 +109,23 @@ impl Snapshot {
         self.all().take_while(|_| self.stage.is_foreign).find(|&index| is_open(&self[index]))
     }
 
+    /// One of libadwaita's dialogs fills the window with its backdrop. A toast is an alert too, but a small one.
+    pub fn is_inner_dialog(&self, index: usize) -> bool {
+        let (control, window) = (&self[index], self.stage.area(self[index].place.surface));
+        let fills = |part: Rect| part.width >= window.width * 9 / 10 && part.height >= window.height * 3 / 4;
+        matches!((control.toolkit, control.role), (Toolkit::Gtk4, Role::Dialog | Role::Alert))
+            && !control.place.in_popup
+            && control.visible_part().is_some_and(fills)
+    }
+
     fn overlay(&self, index: usize) -> Option<Blocker> {
         let control = &self[index];
         let has_focus = || self.descendants(index).any(|inner| self[inner].states.has(State::Focused));
-        let fills_window = || {
-            let window = self.stage.area(control.place.surface);
-            control.visible_part().is_some_and(|part| part.width >= window.width * 9 / 10 && part.height >= window.height * 3 / 4)
-        };
         match (control.toolkit, control.role) {
             // Firefox's menus take no grab.
             _ if control.place.in_popup => (control.aria == "menu").then_some(Blocker::Menu),
             _ if control.states.has(State::Modal) => Some(Blocker::Modal(index)),
-            // One of libadwaita's fills the window with its backdrop. A toast is an alert too, but a small one.
-            (Toolkit::Gtk4, Role::Dialog | Role::Alert) if fills_window() => Some(Blocker::Modal(index)),
+            _ if self.is_inner_dialog(index) => Some(Blocker::Modal(index)),
             _ if control.is_inner_popup() => Some(Blocker::Menu),
             (Toolkit::Qt, Role::PopupMenu) => Some(Blocker::Menu),
             (Toolkit::Qt, Role::Dialog) if has_focus() => Some(Blocker::Dialog(index)),

@@ -98,6 +98,7 @@ fn aria(snapshot: &Snapshot, index: usize) -> &'static str {
         Role::Frame | Role::Window | Role::InternalFrame => roles::GENERIC,
         // libadwaita wraps everything in these.
         Role::Grouping if control.toolkit == Toolkit::Gtk4 && control.name.is_empty() => roles::GENERIC,
+        _ if snapshot.is_inner_dialog(index) => "dialog",
         _ if control.is_switch => "switch",
         // Its parts take the keys.
         Role::DateEditor if control.toolkit.is_browser() => "group",

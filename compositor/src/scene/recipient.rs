@@ -33,6 +33,11 @@ impl Recipient {
         self.process.is_some_and(Process::has_helpers)
     }
 
+    /// Whether it has a library that works through helper processes.
+    pub fn has_library(&self, name: &str) -> bool {
+        self.process.is_some_and(|process| process.has_helpers() && process.mapped_files().contains(name))
+    }
+
     /// Whether its frames may follow each other on a timer of its own, and not on our frame clock.
     pub fn keeps_own_time(&self) -> bool {
         self.is_xwayland() || self.has_helpers()

@@ -36,13 +36,14 @@ pub enum Drag {
 const DOUBLE_CLICK_TIME: Duration = Duration::from_millis(520);
 /// GTK 3 allows twice its double click time for a third click.
 const TRIPLE_CLICK_TIME: Duration = Duration::from_millis(820);
-const DOUBLE_CLICK_DISTANCE: f64 = 6.0;
+const DOUBLE_CLICK_DISTANCE: f64 = 11.0;
 
 pub(super) struct PastClick {
     button: Button,
     position: (i32, i32),
     /// When apps will have forgotten it.
     until: Instant,
+    is_read: bool,
 }
 
 impl Desktop {
@@ -58,6 +59,13 @@ impl Desktop {
 }
 
 impl Devices {
+    /// Some toolkits time a click by when they read it, which on a busy machine is well after it was sent.
+    pub fn note_clicks_read(&mut self) {
+        if let Some(click) = self.clicks.last_mut().filter(|click| !click.is_read) {
+            (click.until, click.is_read) = (click.until.max(Instant::now() + DOUBLE_CLICK_TIME), true);
+        }
+    }
+
     /// When apps will have forgotten every click so far.
     pub fn clicks_forgotten(&self) -> Option<Instant> {
         self.clicks.iter().map(|click| click.until).max()
@@ -137,7 +145,7 @@ impl Desktop {
         self.devices.clicks.retain(|click| Instant::now() < click.until);
         let is_repeat = down && self.click_merges_until(button, position).is_some();
         let until = Instant::now() + if is_repeat { TRIPLE_CLICK_TIME } else { DOUBLE_CLICK_TIME };
-        self.devices.clicks.push(PastClick { button, position, until });
+        self.devices.clicks.push(PastClick { button, position, until, is_read: false });
         self.devices.borrowed.iter().for_each(|hands| hands.button(button_code(button), down));
         // From linux/input-event-codes.h. Mice report back and forward as "side" and "extra".
         self.send_button_code(button_code(button), down);

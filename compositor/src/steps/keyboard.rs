@@ -146,7 +146,7 @@ impl Step {
         let (mut rest, mut last_was_commit, mut window) = (text, None, focused_window());
         let (mut done, all, mut keys_at_once) = (0, text.chars().count(), FIRST_KEYS);
         let mut planned: (Extras, Vec<Press>) = Default::default();
-        let mut rests = None;
+        let (mut rests, queues_apart) = (None, !is_plain && app.has_library("/libwebkit"));
         while !rest.is_empty() {
             let how_far =
                 move |error: Error| error.kind.error(format!("{done} of {all} characters were sent: {error}"));
@@ -169,6 +169,7 @@ impl Step {
                 // An app that was blocked, and not idle, may answer with the key still in its queue.
                 Some(false) if may_commit => {
                     self.digested(app).await.map_err(how_far)?;
+                    self.let_queues_drain(app, queues_apart).await;
                     self.digested(app).await.map_err(how_far)?;
                 }
                 // Qt answers while keys are still in its queue, and a pause could not call those back.

@@ -16,7 +16,7 @@ use super::{
     keyboard::hold_time,
 };
 use crate::{
-    access::{Call, States, Toolkit},
+    access::{Call, Quirk, States, Toolkit},
     scene::{Kind, Recipient},
     seat::{self, Switch},
 };
@@ -210,7 +210,7 @@ impl Step {
         }
         // One event can carry many notches, and Qt Quick drops all but the last of several events.
         // But Firefox moves at most a page for each.
-        if !(app.has_helpers() && app.process.is_some_and(|process| process.mapped_files().contains("/libxul.so"))) {
+        if !app.has_library("/libxul.so") {
             self.desktop().scroll(direction, notches);
             return Ok(());
         }
@@ -312,8 +312,10 @@ impl Step {
         };
         let part = Some((value - least) / (most - least)).filter(|part| (0.0..=1.0).contains(part));
         // The handle's centre stops half of its width, which is about the slider's own, from each end.
+        // Newer versions of GTK count their padding into the box.
         let along = |start: i32, length: i32, across: i32, part: f64| {
-            let inset = f64::from(across).min(14.0 * slider.snapshot.stage.scale) / 2.0;
+            let width = if control.has(Quirk::LosesPadding) { 24.0 } else { 14.0 };
+            let inset = f64::from(across).min(width * slider.snapshot.stage.scale) / 2.0;
             start.saturating_add((inset + part * (f64::from(length) - 2.0 * inset)) as i32)
         };
         let (x, y) = bounds.centre();

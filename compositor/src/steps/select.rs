@@ -122,6 +122,7 @@ impl Step {
     /// through it, down and then up.
     async fn aim_at_option(&self, holder: &Found, option: &str) -> Result<Choice> {
         let (mut seen, mut last, mut direction) = (BTreeSet::new(), None, Direction::Down);
+        let mut is_cut = false;
         for _ in 0..MAX_PAGES {
             let attempt = async || {
                 let (snapshot, options) = self.options_of(holder).await?;
@@ -153,6 +154,10 @@ impl Step {
                 ControlFlow::Break(aimed) => return Ok(aimed),
                 ControlFlow::Continue(page) => page,
             };
+            is_cut = options.iter().any(|&index| snapshot[index].parent.is_some_and(|list| snapshot[list].cut));
+            if is_cut {
+                break;
+            }
             let page: Vec<_> =
                 options.iter().map(|&index| (snapshot[index].name.clone(), snapshot[index].extents)).collect();
             seen.extend(page.iter().map(|(name, _)| name.clone()));
@@ -174,6 +179,14 @@ impl Step {
             // Qt Quick 6.4 flings a list by the square of the notches, and GTK 4 keeps 200 rows.
             let notches = if row.toolkit == Toolkit::Qt { 2 } else { 20 };
             self.wheel_in(&snapshot, list, row.place.clip, direction, notches).await?;
+        }
+        if is_cut {
+            bail!(
+                NotFound,
+                "{} is not among the options that were read, but {} is too large to read whole; `scroll` it to where that is",
+                quoted(option),
+                self.name_of(holder)
+            );
         }
         let similar = names::similar(&seen, option, |name| *name);
         let (lead, some): (_, Vec<_>) =

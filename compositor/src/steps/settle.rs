@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use agentcomp_protocol::{App, AppStatus, Change, Outcome, Reply, Result, WindowName, bail, text::quoted};
 
 use super::{GLANCE, PATIENCE, Progress, Step};
-use crate::{access::Toolkit, context::first_of, process::Process, scene::Recipient};
+use crate::{context::first_of, process::Process, scene::Recipient};
 
 /// How long the picture is watched after input, unless the step says otherwise.
 const WATCH: Duration = Duration::from_millis(500);
@@ -22,6 +22,9 @@ pub const LONGEST_WORK: Duration = Duration::from_millis(150);
 
 /// The same for a timer after keys. GTK 3 shows a button as pressed for 250 ms before it acts on Return.
 const LONGEST_KEY_TIMER: Duration = Duration::from_millis(270);
+
+/// How long a page that is busy may keep its input waiting, before more is sent.
+const STALL: Duration = Duration::from_secs(5);
 
 /// The desktop as it was before a step's input.
 #[derive(Clone)]
@@ -87,6 +90,19 @@ impl Step {
         self.delivered(app).await
     }
 
+    /// WebKit passes keys, the pointer and input-method text on to its page in separate queues, so that one may
+    /// overtake the other. If that `matters`, this waits until the page has worked through them.
+    pub(super) async fn let_queues_drain(&self, app: &Recipient, matters: bool) {
+        let Some(process) = app.process.filter(|_| matters && app.has_library("/libwebkit")) else { return };
+        let (deadline, mut idle_since) = (self.answer_deadline(STALL), Instant::now());
+        while idle_since.elapsed() < REST && Instant::now() < deadline {
+            self.rest_until(Instant::now() + REST / 4).await;
+            if process.is_anything_working() {
+                idle_since = Instant::now();
+            }
+        }
+    }
+
     /// Waits until these processes, with their helpers, have had nothing to do for a while.
     pub(super) async fn idle_for(&self, processes: &[Process], rest: Duration) {
         let (limit, mut idle_since) = (Instant::now() + WATCH, Instant::now());
@@ -111,10 +127,8 @@ impl Step {
         self.set_progress(Progress::Done);
         if let Some(app) = &app {
             self.delivered(app).await?;
-        }
-        // WebKit queues the pointer and the keys apart, so the next step's key could overtake this one's click.
-        if self.options.settle.is_some() && self.access.pages.borrow().iter().any(|page| page.toolkit == Toolkit::WebKit) {
-            self.browsers_idle().await;
+            self.let_queues_drain(app, self.options.settle.is_some()).await;
+            self.desktop().devices.note_clicks_read();
         }
         let start = Instant::now();
         self.queue.end_input();

@@ -60,9 +60,10 @@ const CASES: &[Case] = cases![
     seeing::a_spinner_cannot_hold_an_action,
 ];
 
-/// Slint has no drag and drop between its controls, and no modal dialogs.
+/// Slint has no drag and drop between its controls and no modal dialogs, and does not publish what is scrolled away.
 fn applies(case: &str, toolkit: Toolkit) -> bool {
-    toolkit != Toolkit::Slint || !["drag_and_drop_within_an_app", "a_modal_dialog_blocks_its_parent"].contains(&case)
+    let lacking = ["drag_and_drop", "a_modal_dialog", "a_control_out_of_view"];
+    toolkit != Toolkit::Slint || !lacking.iter().any(|start| case.starts_with(start))
 }
 
 fn run(toolkit: Toolkit, scale: f64) {
@@ -116,25 +117,34 @@ macro_rules! matrix {
 }
 
 matrix!(qt5: Qt5, qt6: Qt6, quick: Quick, gtk3: Gtk3, gtk4: Gtk4, chromium: Chromium, firefox: Firefox);
-matrix!(pyside6: PySide6, adwaita: Adwaita, webkit: WebKit, slint: Slint);
 
-#[test]
-fn webkit_in_gtk3_at_scale_1() {
-    run(Toolkit::WebKit3, 1.0);
+macro_rules! runs {
+    ($($name:ident: $toolkit:ident at $scale:expr;)+) => {$(
+        #[test]
+        fn $name() {
+            run(Toolkit::$toolkit, $scale);
+        }
+    )+};
+}
+
+// These share most of their code with one of the above, or with each other.
+runs! {
+    pyside6_at_scale_1_5: PySide6 at 1.5;
+    adwaita_at_scale_1: Adwaita at 1.0;
+    adwaita_at_scale_1_5: Adwaita at 1.5;
+    webkit_at_scale_1_5: WebKit at 1.5;
+    webkit_in_gtk3_at_scale_1: WebKit3 at 1.0;
+    slint_at_scale_1: Slint at 1.0;
+    slint_at_scale_1_5: Slint at 1.5;
 }
 
 // X11 apps draw the same at every scale, and only we enlarge them.
-#[test]
-fn qt5_on_x11_at_scale_1_5() {
-    run(Toolkit::Qt5X11, 1.5);
+runs! {
+    qt5_on_x11_at_scale_1_5: Qt5X11 at 1.5;
+    gtk3_on_x11_at_scale_1: Gtk3X11 at 1.0;
 }
 
-#[test]
-fn gtk3_on_x11_at_scale_1() {
-    run(Toolkit::Gtk3X11, 1.0);
-}
-
-/// Slint publishes neither a field's text nor a combo box's choice.
+/// Slint publishes neither a field's text, nor a combo box's choice, nor what is scrolled away.
 fn tells_text(probe: &Probe) -> bool {
     probe.toolkit != Toolkit::Slint
 }

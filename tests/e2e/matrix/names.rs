@@ -4,7 +4,8 @@ pub fn a_submenu_opens_on_hover(probe: &Probe) {
     let closed = probe.screenshot(&[]);
     probe.ok(&["click", "File"]);
     let item = probe.node("Recent");
-    assert_eq!(item["role"], "menuitem");
+    // Slint gives the items of its menus no role of their own.
+    assert_eq!(item["role"], if probe.toolkit == Toolkit::Slint { "text" } else { "menuitem" });
     assert!(probe.screenshot(&[]).within(&item) != closed.within(&item), "the menu is not in the picture");
     probe.ok(&["move", "Recent"]);
     probe.ok(&["wait", "Beta", "--timeout", "10"]);

@@ -31,7 +31,7 @@ pub fn roles_names_values_and_states_read_alike(probe: &Probe) {
     for unseen in ["Row 59", "Fruit 250", "Alpha", "Shade 3"] {
         assert!(find(&tree, unseen).is_none(), "{unseen} in {}", probe.ok(&["ui"]));
     }
-    assert!(find(&probe.json(&["ui", "--all", "--max-nodes", "9999"]), "Row 59").is_some());
+    assert!(find(&probe.json(&["ui", "--all", "--max-nodes", "9999"]), "Row 59").is_some() || !tells_text(probe));
     assert_eq!(tree["stats"]["warnings"], json!([]));
 }
 

@@ -64,7 +64,9 @@ pub fn the_clipboard_goes_both_ways(probe: &Probe) {
     probe.ok(&["fill", "Name", "", "--settle", "0"]);
     probe.ok(&["clipboard", "set", "from the agent ✓"]);
     probe.ok(&["key", "ctrl+v"]);
-    probe.ok(&["wait", "--text", "from the agent ✓"]);
+    if super::tells_text(probe) {
+        probe.ok(&["wait", "--text", "from the agent ✓"]);
+    }
     probe.ok(&["type", "!"]);
     probe.ok(&["key", "ctrl+a", "ctrl+x"]);
     assert_eq!(probe.ok(&["clipboard", "get"]), "from the agent ✓!");
