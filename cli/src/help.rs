@@ -10,7 +10,7 @@ use crate::{
 const OVERVIEW: &str = "Example:
   agentcomp spawn --app kcalc
   agentcomp ui
-  agentcomp click 7
+  agentcomp click Settings
   agentcomp screenshot calc.png
   agentcomp stop
 

@@ -2,7 +2,7 @@
 
 use agentcomp_protocol::{
     Client, Command, Launch, Result, Verb,
-    action::{Action, Expect},
+    action::{Action, Wait},
 };
 
 #[test]
@@ -11,6 +11,6 @@ fn it_multiplies() -> Result<()> {
     let command = Command { arguments: vec!["kcalc".into()], ..Command::default() };
     session.call(Verb::Launch(Launch { command, ..Launch::default() }))?;
     session.call(Action::Type { text: "7*6=".into() })?;
-    session.call(Action::Expect(Expect { target: "42".into(), ..Expect::default() }))?;
+    session.call(Action::Wait(Wait { text: Some("42".into()), ..Wait::default() }))?;
     Ok(())
 }

@@ -1,8 +1,8 @@
 def test_it_multiplies(calculator):
-    calculator("click", "7", "--role", "button")
-    calculator("type", "*6=")
-    calculator("expect", "42")
+    calculator("click", "(", "--role", "button")
+    calculator("type", "7*6)=")
+    calculator("wait", "--text", "42", "--timeout", "5")
 
 
 def test_each_test_starts_afresh(calculator):
-    calculator("expect", "42", "--gone")
+    assert calculator("ui", "--search", "42")["windows"] == []

@@ -53,7 +53,7 @@ fn the_recipe_for_http_works() {
     let recipe = blocks("docs/agents.md", "sh")[0].replace("7420", &port).replace("curl ", "curl --fail-with-body ");
     let _server = desk.serve(&port, &[]);
     let said = run(&desk, recipe.strip_prefix("agentcomp serve &\n").unwrap());
-    assert!(said.contains(r#""name":"7""#) && desk.path("work/calc.png").exists(), "{said}");
+    assert!(said.contains(r#""name":"Settings""#) && desk.path("work/calc.png").exists(), "{said}");
 }
 
 #[test]

@@ -119,7 +119,7 @@ fn with_a_sandbox_the_command_has_its_folder_and_its_session_only() {
     let secret = desk.write("home/secret", "");
     desk.ok(&["-s", "other", "spawn"]);
     let script = format!(
-        "test -e {secret} && exit 99; echo made >file; agentcomp spawn --app kcalc >/dev/null; agentcomp click 7 >/dev/null; xdpyinfo >/dev/null
+        "test -e {secret} && exit 99; echo made >file; agentcomp spawn --app kcalc >/dev/null; agentcomp click File >/dev/null; xdpyinfo >/dev/null
         agentcomp -s other state && exit 99; WAYLAND_DISPLAY={} agentcomp attach && exit 99; cat; agentcomp list | wc -l; exit 4",
         desk.at("run/wayland-1")
     );
@@ -151,7 +151,7 @@ fn the_host_is_untouched_and_its_pause_only_holds_an_attached_run() {
     let mut child = desk.begin(&["-s", "job", "run", "--", "sh", "-c", "kcalc & read -r _"]);
     let job = |arguments: &[&str]| desk.run(&[&["-s", "job"], arguments].concat()).status;
     poll("session", || (job(&["state"]) == 0).then_some(()));
-    assert_eq!(job(&["wait", "7", "--role", "button"]), 0);
+    assert_eq!(job(&["wait", "(", "--role", "button"]), 0);
     assert!(host.windows().is_empty());
     assert_eq!([job(&["attach"]), job(&["windows", "--timeout", "0"])], [0, 5]);
     drop(child.stdin.take());

@@ -192,7 +192,7 @@ fn a_very_long_runtime_folder_works() {
     let desk = Desk::default();
     let runtime = desk.path(&format!("run/{}", "long".repeat(40)));
     fs::create_dir(&runtime).unwrap();
-    for arguments in [&["spawn", "--app", "kcalc"][..], &["click", "7"], &["stop"]] {
+    for arguments in [&["spawn", "--app", "kcalc"][..], &["click", "("], &["stop"]] {
         let outcome = Outcome::of(desk.command(arguments).env("XDG_RUNTIME_DIR", &runtime));
         assert_eq!(outcome.status, 0, "{outcome:?}");
     }

@@ -22,6 +22,7 @@ def write_documents(folder: Path) -> None:
     (folder / "notes.txt").write_text("first line\nsecond line\n")
     (folder / "table.csv").write_text("part,count\nbolt,12\nwasher,30\n")
     (folder / "page.html").write_text(PAGE)
+    (folder / "shape.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"><circle r="50"/></svg>')
     picture = Image.new("RGB", (300, 200), "white")
     ImageDraw.Draw(picture).ellipse((50, 50, 250, 150), "teal")
     picture.save(folder / "picture.png")

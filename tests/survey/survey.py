@@ -4,7 +4,9 @@ Each fault is printed on standard error, and the first few of each kind leave a 
 """
 
 import os
+import shlex
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,11 +19,12 @@ GOAL = 0.98
 
 
 def visit(line: list[str]) -> Findings:
-    session = Session(line[2:])
+    session, start = Session(line[2:]), time.monotonic()
     try:
         findings = Visit(session, PICTURES / line[0]).run()
     finally:
         session.end()
+    print(f"{line[0]}: took {time.monotonic() - start:.0f} s", file=sys.stderr)
     print("".join(f"{line[0]}: {kind}: {what}\n" for kind, what in findings.faults), end="", file=sys.stderr)
     return findings
 
@@ -36,8 +39,8 @@ def print_row(name: str, family: str, findings: Findings) -> None:
 
 
 def main() -> int:
-    lines = [line.split() for line in Path(__file__).with_name("apps.txt").read_text().splitlines()]
-    lines = [line for line in lines if line[0] != "#" and (not sys.argv[1:] or set(line[:2]) & set(sys.argv[1:]))]
+    lines = [shlex.split(line, comments=True) for line in Path(__file__).with_name("apps.txt").read_text().splitlines()]
+    lines = [line for line in lines if line and (not sys.argv[1:] or set(line[:2]) & set(sys.argv[1:]))]
     PICTURES.mkdir(parents=True, exist_ok=True)
     columns, total = ["app", "family", "opened", "controls", "reached", *FAULTS], Findings()
     print("|", " | ".join(columns), "|\n|" + " --- |" * len(columns))

@@ -1,7 +1,9 @@
 """One visit to an app that nothing here knows: every menu, drop-down and tab is opened by name, and some dialogs."""
 
 import re
+import time
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from PIL import Image, ImageChops
@@ -11,6 +13,8 @@ from witnesses import is_misplaced, lacks_name, pair, read_words
 DIALOGS = re.compile(r"(About (?!KDE|Qt)|About$|Preferences|Settings$|Open(\.\.\.|…)$)")
 MOST_DIALOGS = 2
 SUBMENUS_OF_EACH = 1
+# After this long, what a dialog offers is judged but not opened.
+DEEP_SECONDS = 30
 FAULTS = ["crash", "false done", "unlisted", "refused", "unnamed", "misplaced"]
 
 
@@ -47,6 +51,25 @@ def label(node: Json) -> str:
     return f"{node['role']} {node['name']!r}"
 
 
+def spread(nodes: list[Json]) -> list[Json]:
+    """All of them, except that a long list of rows or cells is represented by a few."""
+    rows = [node for node in nodes if node["role"] in ("cell", "listitem", "treeitem")]
+    return [node for node in nodes if node not in rows] + rows[:: len(rows) // 8 + 1]
+
+
+def in_front(walked: list[Json]) -> list[Json]:
+    """Of what an app shows at first, that which is in its active window, or in a dialog within that."""
+    fronts = [index for index, seen in enumerate(walked) if not seen["outer"] and "active" in seen["states"]]
+    for index, seen in enumerate(walked):
+        fills = bool(fronts) and seen["size"] == walked[fronts[0]]["size"]
+        if seen["outer"] and seen["role"] in ("dialog", "alert") and (fills or "modal" in seen["states"]):
+            fronts.append(index)
+    if not fronts:
+        return walked
+    depth = len(walked[fronts[-1]]["outer"])
+    return list(takewhile(lambda seen: len(seen["outer"]) > depth, walked[fronts[-1] + 1 :]))
+
+
 def opens_something(seen: Json, node: Json) -> bool:
     if "disabled" in node["states"]:
         return False
@@ -55,7 +78,9 @@ def opens_something(seen: Json, node: Json) -> bool:
     has_submenu = seen["role"] == "menu" or (seen["role"] == "menu item" and "popup menu" in seen["outer"][-1:])
     is_opener = "has popup" in seen["states"] and node["role"] in ("button", "menuitem")
     in_bar = node["role"] == "menuitem" and node["outer"][-1] == "menubar"
-    return bool(node["role"] == "combobox" or in_bar or is_opener or (has_submenu and seen["children"]))
+    # A click on one that takes text only gives it the focus.
+    is_drop_down = node["role"] == "combobox" and "editable" not in seen["states"]
+    return bool(is_drop_down or in_bar or is_opener or (has_submenu and seen["children"]))
 
 
 class Visit:
@@ -63,6 +88,7 @@ class Visit:
         self.session, self.pictures, self.findings = session, pictures, Findings()
         self.judged: set[tuple[str, str]] = set()
         self.dialogs: set[str] = set()
+        self.start = time.monotonic()
 
     def fault(self, kind: str, what: str, view: View | None) -> None:
         self.findings.faults.append((kind, what))
@@ -76,7 +102,7 @@ class Visit:
         return View(self.session.picture(), outline, self.session.walk())
 
     def rest(self) -> View:
-        self.session.call("wait", "--idle", "--timeout", "3")
+        self.session.call("wait", "--idle", "--timeout", "1.5")
         return self.look()
 
     def run(self) -> Findings:
@@ -90,7 +116,7 @@ class Visit:
             for _ in range(2):
                 if not any(node["role"] == "dialog" for node in view.outline):
                     break
-                self.session.call("key", "Return" if len(self.session.call("windows")["windows"]) == 1 else "Escape")
+                self.session.call("key", "Return")
                 self.session.call("wait", "--change", "--timeout", "2")
                 self.explore(view := self.first_view(), None, 0)
         except Ended:
@@ -110,13 +136,12 @@ class Visit:
 
     def judge(self, view: View, before: View | None) -> list[tuple[Json, Json]]:
         """Checks the controls that have not been checked yet, and returns those that the outline has."""
-        shown = view.ids() - before.ids() if before else view.ids()
-        # Of the windows that an app has at first, only the top one is in plain view.
-        top = next((node for node in view.outline if not node["outer"]), None)
-        covered = {node["ref"] for node in view.outline if not before and self.is_behind(node, top, view)}
-        pairs = [(seen, node) for seen, node in pair(view.walked, view.outline) if not node or node["ref"] not in covered]
-        pairs = [(seen, node) for seen, node in pairs if (seen["id"], seen["name"]) in shown - self.judged]
+        shown = view.ids() - before.ids() if before else {(seen["id"], seen["name"]) for seen in in_front(view.walked)}
+        walked = [seen for seen in view.walked if (seen["id"], seen["name"]) in shown - self.judged]
+        pairs = pair(walked, view.outline, before.refs() if before else set())
         self.judged |= {(seen["id"], seen["name"]) for seen, _ in pairs}
+        # What was there before, and has only changed its name, is not in what has opened.
+        pairs = [(seen, node) for seen, node in pairs if not (before and node and node["ref"] in before.refs())]
         self.findings.controls += len(pairs)
         part = ImageChops.difference(view.picture, before.picture).getbbox() if before else view.picture.getbbox()
         words = read_words(view.picture, part) if part and pairs else []
@@ -129,12 +154,6 @@ class Visit:
                 self.fault("misplaced", f"{label(node)} at {node['box']}", view)
         return [(seen, node) for seen, node in pairs if node]
 
-    @staticmethod
-    def is_behind(node: Json, top: Json | None, view: View) -> bool:
-        """Whether it is outside the dialog that an app has opened with."""
-        has_dialog = any(other["role"] == "dialog" for other in view.outline)
-        return has_dialog and top is not None and "dialog" not in node["outer"]
-
     def hover(self, node: Json) -> Json | None:
         """Aims as a click does, and returns the refusal."""
         return self.session.call("move", f"@{node['ref']}", "--settle", "0", "--timeout", "0").get("error")
@@ -144,7 +163,7 @@ class Visit:
         pairs = self.judge(view, before)
         openers = [node for seen, node in pairs if opens_something(seen, node)]
         # To hover on the item of a submenu would open it.
-        for node in (node for _, node in pairs if node not in openers):
+        for node in spread([node for _, node in pairs if node not in openers]):
             if refusal := self.hover(node):
                 self.fault("refused", f"{label(node)}: {refusal['message']}", view)
         submenus = [node for node in openers if node["role"] == "menuitem" and node["outer"][-1] != "menubar"]
@@ -153,21 +172,23 @@ class Visit:
         # Each of these leaves its menu, and a tab takes away the controls of the last one.
         if leads and len(self.dialogs) < MOST_DIALOGS and leads[0]["name"] not in self.dialogs:
             self.dialogs.add(leads[0]["name"])
-            self.open(leads[0], depth, is_dialog=True)
+            self.open(leads[0], view, depth, is_dialog=True)
         elif submenus:
             for node in submenus[:SUBMENUS_OF_EACH]:
-                self.open(node, depth)
+                self.open(node, view, depth)
         elif depth < 4:
             for node in sorted(openers, key=lambda node: node["role"] == "tab"):
-                self.open(node, depth)
+                self.open(node, view, depth)
 
-    def open(self, node: Json, depth: int, is_dialog: bool = False) -> None:
-        before = self.look()
+    def open(self, node: Json, outer: View, depth: int, is_dialog: bool = False) -> None:
+        if depth > 1 and time.monotonic() > self.start + DEEP_SECONDS:
+            return
+        before = View(self.session.picture(), self.session.outline(), outer.walked)
         now = next((other for other in before.outline if other["ref"] == node["ref"]), None)
         if not now or (node["role"] == "tab" and "selected" in now["states"]):
             return
-        reply = self.session.call("click", "--name", "--role", node["role"], "--", node["name"] or "?")
-        if not node["name"] or reply.get("error", {}).get("kind") == "ambiguous":
+        reply = self.session.call("click", "--name", "--role", node["role"], "--", now["name"] or "?")
+        if not now["name"] or reply.get("error", {}).get("kind") == "ambiguous":
             reply = self.session.call("click", f"@{node['ref']}")
         if error := reply.get("error"):
             self.fault("refused", f"{label(node)}: {error['message']}", before)
@@ -192,22 +213,30 @@ class Visit:
     @staticmethod
     def has_opened(node: Json, before: View, view: View) -> bool:
         """The picture has to change, and the walk has to find something new, unless it is in a popup that no app lists."""
+        chosen = [seen["name"] for seen in view.walked if {"selected", "pressed"} & set(seen["states"])]
+        if node["role"] == "tab" and node["name"] in chosen:
+            return True
         part = ImageChops.difference(view.picture, before.picture).getbbox()
-        x, y, width, height = node["box"]
+        width, height = node["box"][2:]
         is_beyond = part is not None and (part[3] - part[1] > height + 24 or part[2] - part[0] > width + 60)
         return part is not None and (bool(view.ids() - before.ids()) or is_beyond)
 
     def check_blocked(self, opener: Json, before: View, view: View) -> None:
         """What an open menu or a modal dialog has put out of reach must be refused."""
-        new = [seen for seen in view.walked if (seen["id"], seen["name"]) not in before.ids()]
-        is_menu = opener["role"] != "tab" and any("menu item" in seen["role"] for seen in new)
+        new = [seen for seen in view.walked if (seen["id"], seen["name"]) not in before.ids() | self.judged]
+
+        def is_listed(seen: Json) -> bool:
+            return any(node["name"] == seen["name"] and node["ref"] not in before.refs() for node in view.outline)
+
+        items = [seen for seen in new if "menu item" in seen["role"] and "menu bar" not in seen["outer"][-1:]]
+        is_menu = opener["role"] != "tab" and any("document web" not in seen["outer"] and is_listed(seen) for seen in items)
         is_modal = any(
             seen["role"] in ("dialog", "alert", "file chooser") and ("modal" in seen["states"] or seen["outer"])
             for seen in new
         )
         old = [node for node in view.outline if node["ref"] in before.refs() and node["role"] in ("button", "textbox")]
         old = [node for node in old if not {"menu", "menubar"} & set(node["outer"]) and node["ref"] != opener["ref"]]
-        for node in old[:1] + old[-1:] if is_menu or is_modal else []:
+        for node in old[:1] + old[-1:] if (is_menu or is_modal) and opener["role"] != "tab" else []:
             if not self.hover(node):
                 self.fault("false done", f"{label(node)} was accepted behind what {label(opener)} opened", view)
 

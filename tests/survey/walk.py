@@ -8,7 +8,7 @@ import pyatspi
 
 MOST_CHILDREN = 400
 # What is outside one of these is scrolled away, whatever its states say.
-CLIPPING = {"scroll pane", "viewport", "document web", "frame", "dialog", "table", "tree table", "tree", "list"}
+CLIPPING = {"scroll pane", "viewport", "document web", "frame", "window", "dialog", "table", "tree table", "tree", "list"}
 FLOATING = {"menu", "popup menu", "combo box", "window", "menu item"}
 Box = tuple[int, int, int, int]
 
@@ -22,8 +22,9 @@ def overlap(box: Box, clip: Box | None) -> Box | None:
     return (x, y, width, height) if width > 3 and height > 3 else None
 
 
-def visit(node: Any, is_gtk4: bool, clip: Box | None, outer: list[str], found: list[dict[str, Any]]) -> None:
+def visit(node: Any, toolkit: str, clip: Box | None, outer: list[str], found: list[dict[str, Any]]) -> None:
     states, role = node.getState(), node.getRoleName()
+    is_gtk4 = toolkit == "GTK"
     # GTK 4 only says "showing" of windows.
     if not states.contains(pyatspi.STATE_VISIBLE if is_gtk4 else pyatspi.STATE_SHOWING) and role != "viewport":
         return
@@ -33,10 +34,17 @@ def visit(node: Any, is_gtk4: bool, clip: Box | None, outer: list[str], found: l
     except NotImplementedError:
         box = (0, 0, 0, 0)
     has_box = 0 < box[2] < 1 << 20 and 0 < box[3] < 1 << 20
-    if (has_box and not overlap(box, clip)) or (is_gtk4 and not has_box):
+    # Qt says that the list of a closed combo box is showing.
+    is_closed = toolkit == "Qt" and role == "list" and not has_box
+    if (has_box and not overlap(box, clip)) or (is_gtk4 and not has_box) or is_closed:
         return
     count = node.childCount
-    if has_box:
+    # GTK's menu button is a button within a button, and only the inner one says that it has a popup.
+    if role == "toggle button" and outer[-1] in ("button", "push button"):
+        found[-1]["states"] += ["has popup"] if is_floating else []
+    elif role == "text" and outer[-1] == "combo box":
+        found[-1]["states"] += ["editable"]
+    elif has_box:
         found.append(
             {
                 "id": f"{node.app.bus_name}{node.path}",
@@ -48,15 +56,17 @@ def visit(node: Any, is_gtk4: bool, clip: Box | None, outer: list[str], found: l
                 "outer": outer,
             }
         )
-    if is_floating or role == "document web":
+    if (is_floating and outer[-1:] != ["window"]) or role == "document web":
         clip = None
-    if has_box and role in CLIPPING:
+    # Qt has no role for what scrolls, and draws each widget within its parent.
+    is_drop_down = role == "menu" and outer[-1] == "combo box"
+    if has_box and (role in CLIPPING or is_drop_down or (toolkit == "Qt" and not is_floating)):
         clip = overlap(box, clip)
     for index in range(count if count <= MOST_CHILDREN else 0):
         try:
             child = node.getChildAtIndex(index)
             if child is not None and len(outer) < 80:
-                visit(child, is_gtk4 and role != "document web", clip, [*outer, role], found)
+                visit(child, "" if role == "document web" else toolkit, clip, [*outer, role], found)
         except Exception:
             # It went away while it was read.
             continue
@@ -67,7 +77,7 @@ def walk() -> list[dict[str, Any]]:
     for app in pyatspi.Registry.getDesktop(0):
         try:
             for window in app:
-                visit(window, app.toolkitName == "GTK", None, [], found)
+                visit(window, app.toolkitName, None, [], found)
         except Exception:
             continue
     return found

@@ -38,13 +38,19 @@ def is_control(seen: Json) -> bool:
     is_part = seen["role"] in ("text", "entry", "toggle button", "button", "push button") and any(
         role in ("combo box", "spin button", "text", "entry", "password text") for role in seen["outer"][-3:]
     )
+    is_part |= "scroll bar" in seen["outer"] or (seen["role"] == "switch" and "switch" in seen["outer"])
+    # A combo row of libadwaita shows its choice as a list of one.
+    is_part |= seen["outer"][-4:] == ["combo box", "panel", "panel", "list"]
     is_submenu = seen["role"] == "menu" and bool(seen["name"]) and seen["outer"][-1:] in (["menu bar"], ["menu"])
     return (seen["role"] in ROLES or is_submenu) and not is_part and "document spreadsheet" not in seen["outer"]
 
 
-def pair(walked: list[Json], outline: list[Json]) -> list[tuple[Json, Json | None]]:
-    """Each control of the walk, with the node of the outline that has its role, and its size or its name."""
-    free, nodes = [node for node in outline if node["box"]], {}
+def pair(walked: list[Json], outline: list[Json], old: set[str]) -> list[tuple[Json, Json | None]]:
+    """Each control of the walk, with the node of the outline that has its role, and its size or its name.
+
+    Nodes whose refs are not `old` are tried first.
+    """
+    free, nodes = sorted((node for node in outline if node["box"]), key=lambda node: node["ref"] in old), {}
 
     def has_size(seen: Json, node: Json) -> bool:
         return all(abs(own - other) <= 2 for own, other in zip(seen["size"], node["box"][2:], strict=True))
@@ -103,5 +109,6 @@ def is_misplaced(node: Json, outline: list[Json], words: list[Word]) -> bool:
         owners = [other for other in outline if other["box"] and text in plain(f"{other['name']} {other['value']}")]
         owners = [other for other in owners if other["box"][3] < 200 or other["ref"] == node["ref"]]
         if len(drawn) == 1 and not any(drawn[0].is_in(owner) for owner in owners):
-            return node["role"] not in ("textbox", "combobox", "spinbutton", "slider", "switch")
+            # The name of these is drawn beside them.
+            return width > 30 and node["role"] not in ("textbox", "combobox", "spinbutton", "slider", "switch")
     return False

@@ -10,7 +10,7 @@ use super::{
     calls::Coordinates,
     quirks::Quirk,
     roles,
-    snapshot::{Control, Place, Sight, Stage, Surface},
+    snapshot::{Control, Place, Sight, Snapshot, Stage, Surface},
     toolkit::Toolkit,
 };
 
@@ -60,6 +60,8 @@ pub fn likeness(stage: &Stage, surface: usize, top: &Control) -> u32 {
 
 pub fn of_window(stage: &Stage, surface: usize, &Control { extents, toolkit, .. }: &Control) -> Place {
     let window = &stage.surfaces[surface];
+    // Swing gives a window no box, and its controls their true places on the X screen.
+    let extents = if toolkit == Toolkit::Java && extents.is_empty() { window.geometry } else { extents };
     // While a window is being resized, its two sizes differ. The human's desktop does not tell us of shadows.
     let shadow = |whole: i32, inner: i32, part: f64| {
         (f64::from(inner.saturating_sub(whole).min(0)) * if stage.is_foreign { part } else { 0.0 }).round() as i32
@@ -75,6 +77,16 @@ pub fn of_window(stage: &Stage, surface: usize, &Control { extents, toolkit, .. 
 /// The place of a control that is the whole of one of these popups.
 pub fn of_popup(stage: &Stage, mut popups: impl Iterator<Item = usize>, extents: Rect) -> Option<Place> {
     popups.find_map(|popup| Some(tied(stage, popup, extents, fit(&stage.surfaces[popup], extents)?)))
+}
+
+/// The place of a control that is the whole of one of a window's subsurfaces, as Chromium's bubbles are.
+pub fn of_layer(stage: &Stage, surface: usize, extents: Rect) -> Option<Place> {
+    let window = &stage.surfaces[surface];
+    let layer = window.layers.iter().find(|layer| {
+        layer.width.abs_diff(extents.width).max(layer.height.abs_diff(extents.height)) <= 2 && **layer != window.extent
+    })?;
+    let clip = layer.scaled(stage.scale).intersection(stage.output)?;
+    Some(Place { clip, in_popup: true, ..tied(stage, surface, extents, (*layer, 1.0)) })
 }
 
 pub fn adrift(usual: Place) -> Place {
@@ -198,6 +210,10 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
             return place;
         }
     }
+    // Swing draws a popup within the window if it fits there.
+    if child.toolkit == Toolkit::Java && child.role == Role::PopupMenu {
+        return Place { clip: stage.area(usual.surface), in_popup: true, ..usual };
+    }
     // Firefox draws some of its menus in a subsurface of the window. They hang from what has no box of its own.
     if (child.toolkit, child.role) == (Toolkit::Gecko, Role::Menu)
         && (parent.parent.is_none() || parent.role == Role::ComboBox && parent.bounds().is_none())
@@ -211,6 +227,21 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
     }
     // A menu that is drawn within the window is still not bound by the item that opened it.
     if child.role == Role::PopupMenu || child.is_inner_popup() { Place { clip: stage.area(usual.surface), ..usual } } else { usual }
+}
+
+/// Swing measures the items of a popup menu from the corner of what opened it. They fill the menu but for its border.
+pub fn centre_swing_items(snapshot: &mut Snapshot) {
+    let is_menu = |&menu: &usize| (snapshot[menu].toolkit, snapshot[menu].role) == (Toolkit::Java, Role::PopupMenu);
+    for menu in Vec::from_iter(snapshot.all().filter(is_menu)) {
+        let items = Vec::from_iter(snapshot[menu].children.iter().filter_map(|&item| snapshot[item].bounds()));
+        let (Some(first), Some(last), Some(whole)) = (items.first(), items.last(), snapshot[menu].bounds()) else { continue };
+        let (x, y) = Rect { height: last.bottom().saturating_sub(first.y), ..*first }.centre();
+        let (dx, dy) = (whole.centre().0.saturating_sub(x), whole.centre().1.saturating_sub(y));
+        for item in Vec::from_iter(snapshot.descendants(menu).skip(1)) {
+            let offset = &mut snapshot.controls[item].place.offset;
+            *offset = (offset.0.saturating_add(dx), offset.1.saturating_add(dy));
+        }
+    }
 }
 
 /// GTK 3 is out by its shadows when it says where a menu is, but right about where an item is in it.
@@ -264,6 +295,10 @@ pub fn sight_of_unshown(parent: &Control, child: &Control) -> Sight {
 pub fn sight(parent: &Control, child: &Control) -> Sight {
     // LibreOffice publishes its own menu bar beside GTK's, which is the one that is drawn.
     if (child.toolkit, parent.role, child.role) == (Toolkit::Atk, Role::RootPane, Role::MenuBar) {
+        return Sight::Hidden;
+    }
+    // A cell of GTK 3 has a part for each way to draw it, and those that are not in use have no width.
+    if (child.toolkit, parent.role, child.role) == (Toolkit::Atk, Role::TableCell, Role::TableCell) && child.extents.width == 0 {
         return Sight::Hidden;
     }
     // GTK 3 takes a viewport that has been scrolled to be out of view itself.

@@ -74,9 +74,11 @@ impl Snapshot {
         }
         // GTK 3's popovers, Qt Quick's popups and the dialogs of pages and of libadwaita are drawn within the window.
         let overlays = self.descendants(root).skip(1).filter(|&other| self[other].sight == Sight::Shown);
-        let overlays: Vec<_> = overlays.filter_map(|other| Some((other, self.overlay(other)?))).collect();
-        // A submenu leaves its menu within reach, and a dialog leaves nothing that came before it.
-        let topmost = overlays.iter().rposition(|(_, blocker)| *blocker != Blocker::Menu).unwrap_or(0);
+        let mut overlays: Vec<_> = overlays.filter_map(|other| Some((other, self.overlay(other)?))).collect();
+        overlays.sort_by_key(|&(other, _)| self[other].place.in_popup);
+        // Only the topmost is within reach, except that a submenu leaves its menu so.
+        let menus = overlays.iter().rev().take_while(|(_, blocker)| *blocker == Blocker::Menu).count();
+        let topmost = overlays.len().saturating_sub(menus.max(1));
         let is_clear = overlays[topmost..]
             .iter()
             .any(|&(other, blocker)| self.is_within(index, other) || (in_bar && blocker == Blocker::Menu));
@@ -128,14 +130,24 @@ impl Snapshot {
             _ if self.is_inner_dialog(index) => Some(Blocker::Modal(index)),
             _ if control.is_inner_popup() => Some(Blocker::Menu),
             (Toolkit::Qt, Role::PopupMenu) => Some(Blocker::Menu),
-            (Toolkit::Qt, Role::Dialog) if has_focus() => Some(Blocker::Dialog(index)),
+            (Toolkit::Qt, Role::Dialog) if control.aria == "dialog" && has_focus() => Some(Blocker::Dialog(index)),
             _ => None,
         }
+    }
+
+    /// The bubble that floats over a control at a point, within the same surface.
+    pub fn bubble_over(&self, index: usize, point: (i32, i32)) -> Option<usize> {
+        let floats = |other: &Control| other.place.in_popup && other.place.surface == self[index].place.surface;
+        self[self.root_of(index)].children.iter().copied().find(|&other| {
+            floats(&self[other]) && !self[index].place.in_popup && self[other].visible_part().is_some_and(|part| part.contains(point))
+        })
     }
 
     /// The control that is drawn over this one at a point, going by the order of the tree.
     pub fn drawn_over(&self, index: usize, point: (i32, i32)) -> Option<usize> {
         let later = self.descendants(self.root_of(index)).skip_while(|&other| other != index);
+        // What floats is above all that does not.
+        let later = later.filter(|&other| self[other].place.in_popup || !self[index].place.in_popup);
         let is_solid = |other: &Control| {
             roles::is_interactive(other.aria) || matches!(other.aria, "dialog" | "alert" | "menu" | "scrollbar")
         };

@@ -40,6 +40,8 @@ pub struct Surface {
     /// Both boxes are logical.
     pub geometry: Rect,
     pub extent: Rect,
+    /// So are those of its subsurfaces.
+    pub layers: Vec<Rect>,
     /// That of the screen that it is on.
     pub scale: f64,
     pub title: String,

@@ -57,6 +57,9 @@ pub fn tidy(snapshot: &mut Snapshot) {
         {
             snapshot.controls[index].name = content(snapshot, index);
         }
+        if let Some(title) = own_title(snapshot, index) {
+            snapshot.controls[index].name = title;
+        }
         let holds_others = snapshot[index].children.iter().any(|&child| snapshot[child].read);
         let control = &mut snapshot.controls[index];
         if control.aria == roles::GENERIC && !control.name.is_empty() && !holds_others {
@@ -99,6 +102,8 @@ fn aria(snapshot: &Snapshot, index: usize) -> &'static str {
         // libadwaita wraps everything in these.
         Role::Grouping if control.toolkit == Toolkit::Gtk4 && control.name.is_empty() => roles::GENERIC,
         _ if snapshot.is_inner_dialog(index) => "dialog",
+        // Apps build panels out of Qt's dialog class. Those of Qt Quick float, and hang from the window itself.
+        Role::Dialog if control.toolkit == Toolkit::Qt && parent.parent.is_some() => roles::GENERIC,
         _ if control.is_switch => "switch",
         // Its parts take the keys.
         Role::DateEditor if control.toolkit.is_browser() => "group",
@@ -158,6 +163,15 @@ fn settle_text(snapshot: &mut Snapshot, index: usize) {
         }
         text => text.filter(|text| *text != control.name || !roles::is_prose(control.role)),
     };
+}
+
+/// GTK 4 names a menu button or an expander after all the text that it holds, open or not. Its first part is its title.
+fn own_title(snapshot: &Snapshot, index: usize) -> Option<String> {
+    let control = &snapshot[index];
+    let opens = control.toolkit == Toolkit::Gtk4 && control.aria == "button" && control.states.has(State::Expandable);
+    let &first = control.children.first().filter(|_| opens)?;
+    let title = snapshot.descendants(first).map(|part| &snapshot[part].name).find(|name| !name.is_empty())?;
+    (control.name.starts_with(title) || snapshot[first].aria == "button").then(|| title.clone())
 }
 
 /// The text that is drawn within a control.

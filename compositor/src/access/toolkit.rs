@@ -16,6 +16,8 @@ pub enum Toolkit {
     Gecko,
     /// A page of WebKitGTK. The window around it is GTK's.
     WebKit,
+    /// Swing, through its wrapper for ATK.
+    Java,
     /// What egui, Slint and other Rust toolkits publish through.
     AccessKit,
 }
@@ -28,6 +30,7 @@ impl Toolkit {
             "GTK" => Self::Gtk4,
             "Chromium" => Self::Chromium,
             "Gecko" => Self::Gecko,
+            "J2SE-access-bridge" => Self::Java,
             "WebKitGTK" => Self::WebKit,
             _ => Self::Atk,
         }
@@ -48,7 +51,7 @@ impl Toolkit {
 
     /// ATK's bridge also answers on a socket of its own.
     pub fn has_socket(self) -> bool {
-        matches!(self, Self::Atk | Self::Chromium | Self::Gecko)
+        matches!(self, Self::Atk | Self::Java | Self::Chromium | Self::Gecko)
     }
 
     /// GTK 4.8 only ever sets "showing" on windows.
@@ -79,7 +82,7 @@ impl Toolkit {
 
     /// Chromium and Qt give each run of text a node. The others keep it in its paragraph or cell.
     pub fn keeps_text_in_containers(self) -> bool {
-        matches!(self, Self::Gecko | Self::Atk | Self::WebKit)
+        matches!(self, Self::Gecko | Self::Atk | Self::WebKit | Self::Java)
     }
 
     /// The chords that select a field's text. A GTK app's own Select All takes ctrl+a from its dialogs.

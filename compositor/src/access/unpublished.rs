@@ -23,7 +23,8 @@ const SWITCHES: [(&str, Option<&str>, &str); 3] = [
         "libjvm.so",
         Some("libatk-wrapper"),
         "it is a Java app, so install java-atk-wrapper (libatk-wrapper-java-jni on Debian), and start it with \
-         --env JAVA_TOOL_OPTIONS=-Djavax.accessibility.assistive_technologies=org.GNOME.Accessibility.AtkWrapper",
+         --env 'JAVA_TOOL_OPTIONS=-Xbootclasspath/a:/usr/share/java/java-atk-wrapper.jar \
+         -Djavax.accessibility.assistive_technologies=org.GNOME.Accessibility.AtkWrapper'",
     ),
     ("libvclplug_gen", Some("libvclplug_gtk"), "LibreOffice needs its GTK 3 plug-in, so install libreoffice-gtk3"),
 ];

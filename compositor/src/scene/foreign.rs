@@ -43,6 +43,7 @@ impl Foreign {
             kind: Kind::Window,
             geometry: window.area,
             extent: window.area,
+            layers: vec![],
             scale: self
                 .screens
                 .iter()

@@ -22,7 +22,7 @@ use smithay::{
     reexports::wayland_server::{DisplayHandle, protocol::wl_surface::WlSurface},
     utils::{Logical, Point, Rectangle},
     wayland::{
-        compositor::with_states,
+        compositor::{get_children, with_states},
         shell::xdg::{SurfaceCachedState, ToplevelSurface},
     },
 };
@@ -263,6 +263,17 @@ fn rect(rectangle: Rectangle<i32, Logical>) -> Rect {
 /// The size of a surface's buffer, if it has one.
 pub fn drawn(surface: &WlSurface) -> Option<Rect> {
     with_renderer_surface_state(surface, |state| state.surface_size())?.map(|size| Rect::new(0, 0, size.w, size.h))
+}
+
+impl Placed {
+    /// The boxes of the subsurfaces that are drawn directly on it.
+    pub fn layers(&self) -> Vec<Rect> {
+        let layer = |child: &WlSurface| {
+            let view = with_renderer_surface_state(child, |state| state.view())??;
+            Some(Rect::new(view.offset.x, view.offset.y, view.dst.w, view.dst.h).moved(self.extent.x, self.extent.y))
+        };
+        get_children(&self.surface).iter().filter_map(layer).collect()
+    }
 }
 
 /// The geometry and the extent of a drawn surface, both relative to the geometry's corner.

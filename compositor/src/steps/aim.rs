@@ -249,7 +249,8 @@ impl Step {
         let obstacle = |point: (i32, i32)| -> Option<Error> {
             match self.surface_at(point) {
                 Some(surface) if surface == control.place.surface => {
-                    page.map_or_else(|| snapshot.drawn_over(index, point), |_| None).map(by_control)
+                    let drawn_over = || page.map_or_else(|| snapshot.drawn_over(index, point), |_| None);
+                    snapshot.bubble_over(index, point).or_else(drawn_over).map(by_control)
                 }
                 // An item's box may end beyond its popup, and a popup's node may be the window's.
                 Some(surface) => {

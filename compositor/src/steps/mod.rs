@@ -12,6 +12,7 @@ mod fill;
 mod keyboard;
 mod launch;
 mod look;
+mod menus;
 mod pages;
 mod park;
 mod pointer;

@@ -8,7 +8,7 @@ use agentcomp_protocol::{
     bail,
     keys::Chord,
 };
-use atspi::{Role, State};
+use atspi::State;
 
 use super::{
     Progress, Step,
@@ -16,7 +16,7 @@ use super::{
     keyboard::hold_time,
 };
 use crate::{
-    access::{Call, Quirk, States, Toolkit},
+    access::{Call, Quirk, Toolkit},
     scene::{Kind, Recipient},
     seat::{self, Switch},
 };
@@ -80,7 +80,7 @@ impl Step {
         Ok((app, point))
     }
 
-    fn tap(&self, button: Button) {
+    pub(super) fn tap(&self, button: Button) {
         [true, false].into_iter().for_each(|down| self.desktop().set(Switch::Button(button), down));
     }
 
@@ -140,30 +140,6 @@ impl Step {
             self.see_item_fire(item, &app, click.button).await?;
         }
         Ok(Reply { target: self.acted(&aimed, point), ..self.conclude(Some(app), before).await? })
-    }
-
-    /// GTK 3 may take the first release in a menu for the end of the click that opened it, and then only highlights
-    /// the item. It closes a menu before it acts on an item, so while the menu is open, another click is safe.
-    async fn see_item_fire(&self, item: &Found, app: &Recipient, button: Button) -> Result<()> {
-        let control = item.control();
-        let is_command = control.toolkit == Toolkit::Atk && control.aria.starts_with("menuitem") && control.role != Role::Menu;
-        if !is_command || item.snapshot.surface(item.index).kind != Kind::Menu {
-            return Ok(());
-        }
-        let is_unfired = async || -> Result<bool> {
-            self.digested(app).await?;
-            let is_open = self.stage().surfaces == item.snapshot.stage.surfaces;
-            // An item that keeps its menu open on purpose has changed its check mark.
-            let is_as_it_was = |now: States| now.has(State::Checked) == control.states.has(State::Checked);
-            Ok(is_open && self.ask(control, [Call::States]).await?[0].states().is_some_and(is_as_it_was))
-        };
-        if is_unfired().await? {
-            self.tap(button);
-            if is_unfired().await? {
-                bail!(Failed, "{} was clicked, but its menu is still open; see `ui`", self.name_of(item));
-            }
-        }
-        Ok(())
     }
 
     pub(super) async fn hover(&self, to: Move) -> Result<Reply> {

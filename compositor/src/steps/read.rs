@@ -33,6 +33,7 @@ impl Context {
                 kind: placed.kind,
                 geometry: placed.geometry,
                 extent: placed.extent,
+                layers: placed.layers(),
                 scale: scene.output().scale(),
                 title: window.title(),
                 pid: process.map(|process| process.inner_pid),

@@ -122,6 +122,7 @@ impl<'a> Walk<'a> {
         self.adopt_cell_widgets(viewports, &strays.shown, deadline)?;
         self.snapshot.exhausted |= !self.pipeline.abandon().is_empty();
         padding::restore(&mut self.snapshot);
+        place::centre_swing_items(&mut self.snapshot);
         tidy::tidy(&mut self.snapshot);
         Ok(self.snapshot)
     }
@@ -300,15 +301,17 @@ impl<'a> Walk<'a> {
         }
         self.ask_value(index);
         let control = &self.snapshot[index];
-        // A named button holds only its own label and icon, unless a popup hangs from it. In a page,
-        // a label may hold its field.
+        // A named button holds only its own label and icon, unless a popup hangs from it or it can expand.
+        // A switch may be a whole row. In a page, a label may hold its field.
         let is_simple = matches!(
             control.role,
             Role::Button | Role::ToggleButton | Role::CheckBox | Role::RadioButton | Role::Static
-        ) && !control.is_switch || (control.role == Role::Label && !control.toolkit.is_browser());
+        ) && !control.is_switch && !control.states.has(State::Expandable) && !control.states.has(State::Expanded) || (control.role == Role::Label && !control.toolkit.is_browser());
         let may_have_popover = self.snapshot.stage.is_foreign && control.toolkit == Toolkit::Gtk4;
         let has_popups = may_have_popover || self.snapshot.stage.surfaces.iter().any(|surface| surface.kind.is_popup());
         let is_leaf = is_simple && !control.name.is_empty() && !self.scope.everything && !has_popups;
+        // Swing lists an open menu's items again in their popup, and only there can they be placed.
+        let is_leaf = is_leaf || (control.toolkit, control.role) == (Toolkit::Java, Role::Menu);
         match self.progress[index].child_count {
             _ if is_leaf => {}
             Some(count) => self.ask_children(index, count),

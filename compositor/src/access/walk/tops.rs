@@ -155,7 +155,11 @@ impl Walk<'_> {
                 self.snapshot.roots.iter().find(|&&root| is_popup && self.snapshot.surface(root).pid == Some(pid))?;
             Some(place::adrift(self.snapshot[*root].place))
         };
-        let Some(place) = place::of_popup(stage, popups, control.extents).or_else(adrift) else {
+        let layered = || {
+            let mut own = (0..stage.surfaces.len()).filter(|&surface| stage.surfaces[surface].pid == Some(pid));
+            own.find_map(|surface| place::of_layer(stage, surface, control.extents)).filter(|_| control.toolkit == Toolkit::Chromium)
+        };
+        let Some(place) = place::of_popup(stage, popups, control.extents).or_else(layered).or_else(adrift) else {
             let is_bare = (self.snapshot[top].toolkit, self.snapshot[top].role) == (Toolkit::Atk, Role::Window);
             return self.snapshot.bare_tops.extend(is_bare.then_some((pid, self.snapshot[top].extents.width)));
         };

@@ -1,0 +1,45 @@
+//! Seeing that a click on a menu's item took.
+
+use std::time::{Duration, Instant};
+
+use agentcomp_protocol::{Result, action::Button, bail};
+use atspi::{Role, State};
+
+use super::{Step, aim::Found};
+use crate::{
+    access::{Call, States, Toolkit},
+    scene::{Kind, Recipient},
+};
+
+/// GTK 3 may leave a submenu to its timer, which is a little shorter than this.
+const SUBMENU_DELAY: Duration = Duration::from_millis(400);
+
+impl Step {
+    /// GTK 3 may take the first release in a menu for the end of the click that opened it, and then only highlights
+    /// the item. It closes a menu before it acts on an item, so while nothing has changed, another click is safe.
+    pub(super) async fn see_item_fire(&self, item: &Found, app: &Recipient, button: Button) -> Result<()> {
+        let control = item.control();
+        let is_gtk_3_item = control.toolkit == Toolkit::Atk && control.aria.starts_with("menuitem");
+        if is_gtk_3_item && item.snapshot.surface(item.index).kind == Kind::Menu && !self.has_fired(item, app).await? {
+            self.tap(button);
+            if !self.has_fired(item, app).await? {
+                bail!(Failed, "{} was clicked, but its menu is as it was; see `ui`", self.name_of(item));
+            }
+        }
+        Ok(())
+    }
+
+    async fn has_fired(&self, item: &Found, app: &Recipient) -> Result<bool> {
+        self.digested(app).await?;
+        let (control, menu) = (item.control(), item.snapshot.surface(item.index));
+        // How many surfaces are above the item's menu, while that is open.
+        let above = || self.stage().surfaces.iter().rev().position(|surface| surface == menu);
+        if control.role == Role::Menu {
+            let is_empty = control.children.is_empty();
+            return Ok(is_empty || self.holds(Instant::now() + SUBMENU_DELAY, || above() != Some(0)).await);
+        }
+        // An item that keeps its menu open on purpose has changed its check mark.
+        let is_as_it_was = |now: States| now.has(State::Checked) == control.states.has(State::Checked);
+        Ok(above().is_none() || !self.ask(control, [Call::States]).await?[0].states().is_some_and(is_as_it_was))
+    }
+}
