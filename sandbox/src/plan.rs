@@ -1,8 +1,9 @@
 //! The sandbox's file system, as a list of operations.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -80,6 +81,7 @@ pub fn plan(policy: &Policy, setup: &Setup) -> Result<Vec<Operation>> {
     // WebKit's own sandbox mounts these, and aborts if one is missing.
     plan.extend(["block", "bus", "class", "dev"].map(|name| Folder(Path::new("/sys").join(name))));
     plan.extend(SYSTEM.iter().chain(SETTINGS).flat_map(|pattern| matches(pattern)).filter_map(system));
+    plan.extend(settings_of_apps().into_iter().filter_map(system));
     plan.extend(
         identity(&policy.network)
             .map(|(path, text)| (path, text.into_bytes()))
@@ -117,6 +119,26 @@ pub fn plan(policy: &Policy, setup: &Setup) -> Result<Vec<Operation>> {
     plan.extend(shares.into_iter().map(|(path, writable)| bind(path, path, writable)));
     plan.push(ReadOnly("/etc".into()));
     Ok(plan)
+}
+
+/// The folders in `/etc` that are named after a desktop app, as GIMP's is, and in which anyone may read everything.
+fn settings_of_apps() -> Vec<PathBuf> {
+    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let apps = entries("/usr/share/applications".as_ref());
+    let names = apps.filter_map(|app| Some(app.file_stem()?.to_str()?.rsplit('.').next()?.to_lowercase()));
+    let is_public = |folder: &PathBuf| {
+        let mut unseen = vec![folder.clone()];
+        while let Some(found) = unseen.pop().map(|path| (path.symlink_metadata(), path)) {
+            match found {
+                (Ok(kind), path) if kind.mode() & 0o004 != 0 => unseen.extend(kind.is_dir().then(|| entries(&path)).into_iter().flatten()),
+                _ => return false,
+            }
+        }
+        true
+    };
+    let folders: BTreeSet<_> = names.filter(|name| !name.is_empty()).map(|name| Path::new("/etc").join(name)).collect();
+    let is_real = |folder: &PathBuf| folder.symlink_metadata().is_ok_and(|kind| kind.is_dir());
+    folders.into_iter().filter(is_real).filter(is_public).collect()
 }
 
 fn matches(pattern: &str) -> Vec<PathBuf> {

@@ -99,6 +99,8 @@ fn gimp_acts_on_an_item_that_is_clicked_as_soon_as_its_menu_is_open() {
     let gimp = format!("gimp --no-splash --no-data --no-fonts --gimprc {0}/gimprc {0}/dot.pbm", desk.at("share"));
     desk.ok(&["spawn", "--timeout", "300", "--share", &desk.at("share"), "--app", &gimp]);
     desk.ok(&["wait", "--text", "[dot]", "--timeout", "300"]);
+    // Without its files in /etc, it complains and has no tools.
+    assert!(!desk.ok(&["ui"]).contains("Failed to open"));
     let round = "click Image --role menuitem --settle 0\nclick 'Scale Image...'\nclick Cancel\nwait Cancel --gone\n";
     let outcome = desk.feed(&["batch", "-", "--timeout", "20"], &round.repeat(3));
     assert_eq!(outcome.status, 0, "{outcome:?}");
