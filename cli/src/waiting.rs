@@ -32,7 +32,7 @@ fn awaited(verb: &Verb) -> Option<String> {
     let action = match verb {
         Verb::Act(action) => action,
         Verb::Launch(_) => return Some("the app's first window".into()),
-        Verb::Stop => return Some("the apps to quit".into()),
+        Verb::Stop { .. } => return Some("the apps to quit".into()),
         Verb::Attach { .. } => return Some("the desktop to show the window".into()),
         // These run for as long as the user wants.
         Verb::Execute { .. } | Verb::Watch | Verb::Human(_) => return None,

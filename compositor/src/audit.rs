@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use agentcomp_journal::{Entry, Journal, Scribe};
+use agentcomp_journal::{Entry, Scribe, record};
 
 use crate::apps::Log;
 
@@ -26,7 +26,7 @@ pub fn add_for(session: &str, actor: &str, kind: &str, detail: &str) {
     let entry = Entry::new(session, actor, kind, detail);
     match SESSION.lock().as_deref_mut() {
         Ok(Some((_, scribe))) => scribe.add(entry),
-        _ => drop(Journal::open().and_then(|mut journal| journal.record(&[entry]))),
+        _ => drop(record(&mut None, &[entry])),
     }
 }
 

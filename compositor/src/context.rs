@@ -51,8 +51,12 @@ pub struct Context {
     pub waker: Ping,
     /// The earliest deadline that a step waits for.
     pub alarm: Cell<Option<Instant>>,
+    /// How many steps are asking the apps to quit.
+    pub quitting: Cell<usize>,
+    /// The title of a window whose question has kept the session from ending, until an agent acts again.
+    pub question: RefCell<Option<String>>,
     pub stopping: Cell<bool>,
-    /// Whether the command of `run` has been sent a signal to end.
+    /// Whether the session, or the command of `run`, has been sent a signal to end.
     pub signalled: Cell<bool>,
 }
 
@@ -62,6 +66,11 @@ impl Context {
         let mut desktop = self.desktop.borrow_mut();
         desktop.arrange();
         desktop
+    }
+
+    /// Whether it has no window, and nothing runs in it that the user started.
+    pub fn is_empty(&self) -> bool {
+        self.desktop().scene.is_empty() && !self.apps.borrow().runs_anything()
     }
 
     /// For the log, and for the user of `run`, who may never read that.

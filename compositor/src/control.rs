@@ -46,6 +46,8 @@ pub struct Control {
 
 struct Running {
     resource: wire::Step,
+    /// Whether its success is only told once the session has ended.
+    stops: bool,
     future: Pin<Box<dyn Future<Output = Result<Reply>>>>,
 }
 
@@ -73,6 +75,7 @@ impl Control {
         self.running.retain_mut(|step| {
             let poll = || step.future.as_mut().poll(&mut task::Context::from_waker(Waker::noop()));
             match catch_unwind(AssertUnwindSafe(poll)).unwrap_or_else(|panic| Poll::Ready(Err(internal_fault(panic)))) {
+                Poll::Ready(Ok(_)) if step.stops => self.stoppers.push(step.resource.clone()),
                 Poll::Ready(result) => answer(&step.resource, result),
                 Poll::Pending => return true,
             }
@@ -83,12 +86,9 @@ impl Control {
     }
 
     fn start(&mut self, client: &Client, resource: &wire::Step, request: Request) {
-        if matches!(request.verb, Verb::Stop) {
-            self.context.stopping.set(true);
-            return self.stoppers.push(resource.clone());
-        }
+        let stops = matches!(request.verb, Verb::Stop { .. });
         let is_its = |step: &&Running| step.resource.is_alive() && step.resource.id().same_client_as(&resource.id());
-        if self.running.iter().filter(is_its).count() >= MAX_STEPS {
+        if self.running.iter().filter(is_its).count() >= MAX_STEPS + usize::from(stops) {
             return answer(
                 resource,
                 Err(ErrorKind::Usage
@@ -98,14 +98,14 @@ impl Control {
         // Cancelled ones go now, so that a flood of them cannot pile up within one batch.
         self.running.retain(|step| step.resource.is_alive());
         let is_inside = self.clients.iter().all(|(other, is_inside)| other != client || *is_inside);
-        if is_inside && matches!(request.verb, Verb::Human(_)) {
+        if is_inside && (request.options.by_human || matches!(request.verb, Verb::Human(_))) {
             return answer(resource, Err(ErrorKind::Usage.error("nothing in the sandbox can act as the human")));
         }
         if !matches!(request.verb, Verb::State | Verb::Human(Human::Glimpse { .. })) {
             self.users.insert(client.id());
         }
         let step = Step::new(self.context.clone(), request.options, (client.id(), is_inside), resource.clone());
-        self.running.push(Running { resource: resource.clone(), future: Box::pin(step.run(request.verb)) });
+        self.running.push(Running { resource: resource.clone(), stops, future: Box::pin(step.run(request.verb)) });
     }
 
     pub fn is_idle(&self) -> bool {
@@ -114,6 +114,7 @@ impl Control {
 
     /// Fails the steps that still run.
     pub fn interrupt(&mut self) {
+        self.stoppers.extend(self.running.extract_if(.., |step| step.stops).map(|step| step.resource));
         for step in self.running.drain(..) {
             answer(&step.resource, Err(ErrorKind::NoSession.error("the session was stopped before this step ended")));
         }

@@ -17,6 +17,7 @@ pub fn start(arguments: &[&std::ffi::OsStr]) -> Result<Child> {
     unsafe {
         command.pre_exec(|| {
             rustix::process::setsid()?;
+            agentcomp_sandbox::init::heed_all_signals();
             libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
             // A pipe that we inherited would keep its reader waiting for as long as the process lives.
             libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);

@@ -31,7 +31,7 @@ use smithay::{
 };
 use wayland_protocols_plasma::text_input::v2::server::zwp_text_input_manager_v2::ZwpTextInputManagerV2;
 
-use crate::Desktop;
+use crate::{Desktop, handlers::qt_text_input::manager::QtTextInputMethodManagerV1};
 
 pub struct Global {
     pub interface: &'static str,
@@ -101,6 +101,7 @@ impl Protocols {
         XdgDecorationState::new::<Desktop>(display);
         display.create_global::<Desktop, ZwpTextInputManagerV3, ()>(1, ());
         display.create_global::<Desktop, ZwpTextInputManagerV2, ()>(1, ());
+        display.create_global::<Desktop, QtTextInputMethodManagerV1, ()>(1, ());
         let capabilities = [WmCapabilities::Maximize, WmCapabilities::Fullscreen];
         Self {
             compositor: CompositorState::new_v6::<Desktop>(display),

@@ -4,10 +4,10 @@ use std::{
     cell::{Cell, RefCell},
     fs, io,
     os::{
-        fd::AsFd,
+        fd::{AsFd, AsRawFd},
         unix::net::{SocketAddr, UnixListener},
     },
-    path::Path,
+    path::{Path, PathBuf},
     rc::Rc,
     task::{Poll, Waker},
     time::Instant,
@@ -29,23 +29,26 @@ use crate::{
     audit,
     borrow::Lender,
     connections::{Connections, Watchdog},
-    context::Context,
+    context::{Context, first_of},
     control::Control,
     handoff::{Handoff, Note},
     heap::Heap,
     record::Recorder,
     run,
-    steps::{FOREVER, Queue},
+    steps::{FOREVER, PATIENCE, Queue},
     terminal::Terminal,
     x11,
 };
 
 const DEFAULT_SIZE: Size = Size { width: 1280, height: 800 };
 
+/// How the audit log's entry begins for a session that nobody had used for too long.
+pub const ABANDONED: &str = "abandoned";
+
 /// In seconds, once no drive is open.
 const DESKTOP_LINGER: u32 = 10;
 
-/// How long apps that have a profile get to quit by themselves.
+/// How long apps get to quit by themselves when the session has been sent a signal.
 const QUITTING: std::time::Duration = std::time::Duration::from_secs(5);
 
 pub struct Session {
@@ -119,7 +122,10 @@ impl Session {
             (true, true) => Some(x11::Display::claim(&options)?),
             (true, false) => Some(x11::Display::confined(listen(&folder.0, apps::X11_SOCKET)?)?),
         };
+        let alias = PathBuf::from(format!("/proc/{}/fd/{}", std::process::id(), folder.0.as_fd().as_raw_fd()));
+        let fits = SocketAddr::from_pathname(folder.0.path().join(apps::WAYLAND_SOCKET)).is_ok();
         let site = Site {
+            short_folder: if fits { folder.0.path() } else { &alias },
             session: name,
             settings: &settings,
             folder: folder.0.path(),
@@ -173,6 +179,8 @@ impl Session {
             events: handle.clone(),
             waker,
             alarm: Cell::new(None),
+            quitting: Cell::default(),
+            question: RefCell::default(),
             stopping: Cell::new(false),
             signalled: Cell::new(false),
         });
@@ -184,7 +192,7 @@ impl Session {
         handle
             .insert_source(signals, move |event, (), ()| match command.get() {
                 Some(id) => shared.pass_signal(id, &event),
-                None => shared.stopping.set(true),
+                None => [&shared.stopping, &shared.signalled].iter().for_each(|flag| flag.set(true)),
             })
             .map_err(Error::cannot("catch signals"))?;
         handle.insert_source(wakings, |(), (), ()| {}).map_err(Error::cannot("start the event loop"))?;
@@ -249,7 +257,11 @@ impl Session {
         audit::add("agentcomp", "start", &context.settings.confinement().join(" "));
         let served = self.serve(async {
             let reason = live(&context).await;
-            let_apps_quit(&context).await;
+            if context.signalled.get() && !context.is_desktop() {
+                // Nobody is left to answer a question.
+                let limit = Instant::now() + QUITTING;
+                first_of(async { drop(context.quit_apps(limit).await) }, context.rest_until(limit)).await;
+            }
             reason
         });
         audit::add("agentcomp", "end", served.as_deref().unwrap_or_else(|error| &error.message));
@@ -291,23 +303,30 @@ async fn live(context: &Context) -> String {
                 context.stopping.get() || is_used()
             })
             .await;
+        let abandoned = format!("{ABANDONED} for {seconds} s");
         match (context.stopping.get(), is_wanted) {
             (true, _) => return "stopped".into(),
-            (_, false) if !context.handoff.borrow_mut().check_latch() => return format!("abandoned for {seconds} s"),
+            (_, false) if context.is_empty() && !context.is_desktop() => return abandoned,
+            (_, false) if context.handoff.borrow_mut().check_latch() => {}
+            (_, false) if context.is_desktop() => return abandoned,
+            (_, false) => {
+                let is_wanted = || context.stopping.get() || is_used() || context.handoff.borrow_mut().check_latch();
+                let interrupted = async {
+                    context.holds(Instant::now() + FOREVER, is_wanted).await;
+                    None
+                };
+                match first_of(interrupted, async { Some(context.quit_apps(Instant::now() + PATIENCE).await) }).await {
+                    Some(Ok(())) => return abandoned,
+                    Some(Err(question)) => {
+                        audit::add("agentcomp", "question", "an app's question kept the session from ending");
+                        context.question.replace(Some(question.window.title));
+                        context.holds(Instant::now() + FOREVER, || context.stopping.get() || is_used()).await;
+                    }
+                    None => {}
+                }
+            }
             _ => {}
         }
-    }
-}
-
-/// Chromium only saves its newest cookies when its windows are closed, and not on SIGTERM.
-async fn let_apps_quit(context: &Context) {
-    let windows = || context.desktop().scene.windows().map(|(placed, _)| placed.window).collect::<Vec<_>>();
-    let open = windows();
-    if context.settings.profile.is_some() && !open.is_empty() {
-        open.iter().for_each(|&window| drop(context.desktop().close(window)));
-        // A new window is a question, which nobody will answer.
-        let is_done = || windows().len() > open.len() || !context.apps.borrow().apps().any(|app| app.is_running());
-        context.holds(Instant::now() + QUITTING, is_done).await;
     }
 }
 

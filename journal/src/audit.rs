@@ -12,7 +12,7 @@ use agentcomp_protocol::{Result, text::clipped};
 use rusqlite::{Connection, Row, TransactionBehavior, params};
 use serde::Serialize;
 
-use crate::{Journal, failure};
+use crate::{Journal, failure, gaps};
 
 /// Older ones are deleted.
 const MAX_ENTRIES: i64 = 100_000;
@@ -63,18 +63,22 @@ pub(crate) fn insert(
 
 impl Journal {
     /// They outlast a crash of ours, but the newest may not outlast the machine's.
-    pub fn record(&mut self, entries: &[Entry]) -> Result<()> {
+    fn record(&mut self, entries: &[Entry]) -> Result<()> {
         self.database.pragma_update(None, "synchronous", "NORMAL").map_err(failure)?;
         let written = self.database.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|change| {
-            entries.iter().try_for_each(|entry| insert(&change, entry))?;
-            change.commit()
+            let gaps = gaps::pending(&self.folder);
+            gaps.iter().map(|(_, gap)| gap).chain(entries).try_for_each(|entry| insert(&change, entry))?;
+            change.commit().map(|()| gaps.iter().for_each(|(mark, _)| drop(std::fs::remove_file(mark))))
         });
         written.and(self.database.pragma_update(None, "synchronous", "FULL")).map_err(failure)
     }
 
     /// The newest ones, oldest first.
     pub fn entries(&self, session: Option<&str>, limit: u32) -> Result<Vec<Entry>> {
-        self.select("SELECT * FROM (SELECT * FROM audit WHERE ?1 IS NULL OR session IN (?1, '') ORDER BY id DESC LIMIT ?2) ORDER BY time, id", params![session, limit])
+        let mut entries = self.select("SELECT * FROM (SELECT * FROM audit WHERE ?1 IS NULL OR session IN (?1, '') ORDER BY id DESC LIMIT ?2) ORDER BY time, id", params![session, limit])?;
+        let gaps = gaps::pending(&self.folder).into_iter().map(|(_, gap)| gap);
+        entries.extend(gaps.filter(|gap| session.is_none_or(|session| [session, ""].contains(&&gap.session[..]))));
+        Ok(entries)
     }
 
     /// For each name, how its last session ended, newest first.
@@ -88,6 +92,12 @@ impl Journal {
             .and_then(|mut query| query.query_map(values, Entry::from_row)?.collect())
             .map_err(failure)
     }
+}
+
+/// Writes entries, opening the journal if need be. If that fails, the log will show a gap in their place.
+pub fn record(journal: &mut Option<Journal>, entries: &[Entry]) -> Result<()> {
+    let written = journal.take().map_or_else(Journal::open, Ok).and_then(|open| journal.insert(open).record(entries));
+    written.inspect_err(|_| drop(crate::folder().map(|folder| gaps::mark(&folder, entries))))
 }
 
 /// Records on a thread, so that nobody waits for the disk.
@@ -109,8 +119,7 @@ impl Scribe {
             while let Ok(first) = queue.recv() {
                 let batch: Vec<_> =
                     [first].into_iter().chain(queue.try_iter().take(BACKLOG)).map(|(entry, _)| entry).collect();
-                let written =
-                    journal.take().map_or_else(Journal::open, Ok).and_then(|open| journal.insert(open).record(&batch));
+                let written = record(&mut journal, &batch);
                 written
                     .as_ref()
                     .err()

@@ -1,6 +1,7 @@
 //! The human's notes and the audit log, in one SQLite database in the state folder.
 
 mod audit;
+mod gaps;
 mod notes;
 
 use std::{
@@ -14,7 +15,7 @@ use agentcomp_protocol::{Error, ErrorKind, Result, bail};
 use rusqlite::{Connection, ErrorCode};
 
 pub use self::{
-    audit::{Entry, Scribe},
+    audit::{Entry, Scribe, record},
     notes::{Note, Waiting},
 };
 

@@ -42,6 +42,8 @@ pub struct Client {
     pub on_step: fn(&Verb) -> Option<Box<dyn std::any::Any>>,
     /// The token that goes with each step. A drive that begins on this connection sets it.
     pub drive: Option<String>,
+    /// Whether its steps are the human's own. Never set it for an agent.
+    pub is_human: bool,
 }
 
 #[derive(Default)]
@@ -78,6 +80,7 @@ impl Client {
             on_parking: || {},
             on_step: |_| None,
             drive: None,
+            is_human: false,
         })
     }
 
@@ -119,6 +122,9 @@ impl Client {
             }
             request => {
                 let step = self.agent.create_step(&self.queue.handle(), ());
+                if self.is_human {
+                    step.set_human(&self.human);
+                }
                 (step.clone(), send(&step, request))
             }
         };

@@ -184,6 +184,8 @@ pub struct State {
     pub settings: Settings,
     pub attached: bool,
     pub paused: bool,
+    /// The title of a window whose question has kept the session from being stopped.
+    pub question: Option<String>,
     pub drive: Option<Drive>,
 }
 

@@ -29,6 +29,8 @@ pub struct Options {
     pub scripted: bool,
     /// The token of the drive that the step is a part of. Only the desktop asks for it.
     pub drive: Option<String>,
+    /// Whether the human asks for it, so that no pause holds it. It is set by [`crate::Client::is_human`].
+    pub by_human: bool,
     /// A tree to return once the verb is done.
     pub tree: Option<TreeQuery>,
     /// A picture to return once the verb is done.
@@ -56,7 +58,10 @@ pub enum Verb {
         title: String,
     },
     Detach,
-    Stop,
+    Stop {
+        /// End the apps at once, whatever they ask.
+        force: bool,
+    },
 }
 
 #[derive(Debug, Default)]

@@ -46,8 +46,8 @@
       Each ends when the app has read its input and the picture has settled,
       and sends outcome, with opened and closed for each window that did.
 
-      While the human has paused agents, every step but get_state, launch,
-      attach, detach, say_drive, end_drive and stop waits. Nothing in this
+      While the human has paused agents, every step but get_state,
+      attach, detach, say_drive and end_drive waits. Nothing in this
       protocol ends a pause.
 
       A target is "X,Y", a ref such as "@e14", or a control's whole name.
@@ -555,10 +555,22 @@
 
     <request name="stop">
       <description summary="verb: end the session">
+        The apps first finish their work, and are asked to close their windows.
+        If one answers with a question, the step fails and the session goes on.
         Sends text with the folder that keeps the apps' documents, if they
-        saved any. With a profile, apps first get 5 s to close their windows.
-        When done arrives, the apps and the sockets are gone.
+        saved any. When done arrives, the apps and the sockets are gone.
       </description>
+    </request>
+
+    <request name="force_stop">
+      <description summary="verb: end the session at once, whatever its apps ask">
+        It is otherwise the same as stop.
+      </description>
+    </request>
+
+    <request name="set_human">
+      <description summary="say that the human asks for this step, so that no pause holds it"/>
+      <arg name="handle" type="object" interface="agentcomp_human_v1"/>
     </request>
 
     <event name="done">
@@ -718,6 +730,11 @@
 
     <event name="notes_waiting">
       <description summary="the human has left notes, which agentcomp feedback prints"/>
+    </event>
+
+    <event name="question">
+      <description summary="follows state, if an app's question has kept the session from being stopped"/>
+      <arg name="title" type="string" summary="of the window that asks"/>
     </event>
   </interface>
 

@@ -22,6 +22,8 @@ pub enum Order {
     Start,
     /// Asks for a TCP socket of the sandbox's network. It comes with [`Report::Ready`].
     Socket { ipv6: bool },
+    /// Asks for the guard's filter. Its fds come with [`Report::Ready`], unless the kernel refuses.
+    Guard,
     /// Kills a program's process group.
     Kill { id: u32 },
     /// Sends a signal to the program alone.

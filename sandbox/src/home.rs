@@ -1,15 +1,19 @@
 //! The apps' home. It is on disk from the start, so that a crash loses no document.
 
 use std::{
+    collections::BTreeSet,
     env, fs,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Lease, Result, cannot};
+use crate::{Error, Lease, Result, cannot, outside};
 
 /// Between a session's name and its start time in a folder's name. No name holds it.
 const SEPARATOR: char = '@';
+
+/// What the name of a sandbox's root has after that of its home.
+const ROOT_ENDING: &str = "root";
 
 /// Our folder for what outlasts a session.
 pub fn state_folder() -> Result<PathBuf> {
@@ -45,7 +49,7 @@ pub fn delete(folder: &Path) -> Result<()> {
     allow_access(folder);
     let lease = Lease::abandoned(folder).ok_or_else(|| in_use(folder))?;
     let _ = fs::remove_file(unreported_mark(folder));
-    remove_tree(lease.path()).map_err(cannot(format_args!("delete {}", folder.display())))
+    remove(lease.path()).map_err(cannot(format_args!("delete {}", folder.display())))
 }
 
 fn in_use(profile: &Path) -> Error {
@@ -53,58 +57,75 @@ fn in_use(profile: &Path) -> Error {
     Error::Busy(format!("the profile {name:?} is in use by another session; `list` shows which, so `stop` that first"))
 }
 
+/// The folders on disk that a session's apps write in.
 pub struct Home {
     lease: Lease,
     /// Whether all of it lasts.
     is_profile: bool,
+    /// The sandbox's `/`.
+    root: Lease,
 }
 
 impl Home {
-    /// The lasting home with this name, which is made if need be.
-    pub fn profile(name: &str) -> Result<Self> {
-        let path = Store::Profiles.folder()?.join(name);
-        let lease = Lease::claim(&path).map_err(cannot(format_args!("open {}", path.display())))?;
-        Ok(Self { lease: lease.ok_or_else(|| in_use(&path))?, is_profile: true })
-    }
-
-    /// A new, empty home for the session with this name.
-    pub fn create(session: &str) -> Result<Self> {
+    /// A new, empty home for the session with this name, or else the lasting one of a profile, which is made if need be.
+    pub fn create(session: &str, profile: Option<&str>) -> Result<Self> {
         let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f");
         let path = state_folder()?.join("homes").join(format!("{session}{SEPARATOR}{time}"));
-        let what = format!("make a home in {} (set XDG_STATE_HOME to a folder of your own)", path.display());
-        Lease::claim(&path)
-            .and_then(|lease| lease.ok_or(std::io::ErrorKind::AlreadyExists.into()))
-            .map(|lease| Self { lease, is_profile: false })
-            .map_err(cannot(what))
+        let fresh = |path: &Path| {
+            let what = format!("make a home in {} (set XDG_STATE_HOME to a folder of your own)", path.display());
+            Lease::claim(path)
+                .and_then(|lease| lease.ok_or(std::io::ErrorKind::AlreadyExists.into()))
+                .map_err(cannot(what))
+        };
+        let lease = match profile {
+            Some(name) => {
+                let path = Store::Profiles.folder()?.join(name);
+                Lease::claim(&path)
+                    .map_err(cannot(format_args!("open {}", path.display())))?
+                    .ok_or_else(|| in_use(&path))?
+            }
+            None => fresh(&path)?,
+        };
+        Ok(Self { lease, is_profile: profile.is_some(), root: fresh(&path.with_added_extension(ROOT_ENDING))? })
     }
 
     pub fn path(&self) -> &Path {
         self.lease.path()
     }
 
-    /// Deletes the hidden folders, where settings and caches are. If a file is left, the home
-    /// moves among the kept documents, and its new path is returned. No app may still be running.
-    pub fn retire(self) -> Result<Option<PathBuf>> {
-        if self.is_profile {
-            return Ok(None);
-        }
-        let home = self.path();
-        let failed = || cannot(format!("tidy {}, where the apps' documents still are", home.display()));
-        allow_access(home);
-        for entry in fs::read_dir(home).map_err(failed())?.flatten() {
-            if entry.file_name().as_encoded_bytes().starts_with(b".") && entry.file_type().is_ok_and(|t| t.is_dir()) {
-                // Whatever cannot be deleted is kept, which is the safe side.
-                let _ = remove_tree(&entry.path());
-            }
-        }
-        if !holds_files(home) {
-            return remove_tree(home).map(|()| None).map_err(failed());
-        }
-        let documents = Store::Documents.folder()?;
-        let kept = documents.join(home.file_name().unwrap_or_default());
-        fs::create_dir_all(documents).and_then(|()| fs::rename(home, &kept)).map_err(failed())?;
-        Ok(Some(kept))
+    pub fn root(&self) -> &Path {
+        self.root.path()
     }
+
+    /// Moves what the apps saved among the kept documents, and returns where, if they saved anything. No app may still be running.
+    pub fn retire(self) -> Result<Option<PathBuf>> {
+        if !self.is_profile {
+            keep(self.path())?;
+        }
+        keep(self.root())
+    }
+}
+
+/// Retires a home or a root. Both go into one folder of documents, the home first.
+fn keep(folder: &Path) -> Result<Option<PathBuf>> {
+    let is_root = folder.extension().is_some_and(|ending| ending == ROOT_ENDING);
+    let kept = Store::Documents
+        .folder()?
+        .join(if is_root { folder.file_stem() } else { folder.file_name() }.unwrap_or_default());
+    let moved = if is_root { outside::keep(folder, &kept) } else { keep_home(folder, &kept) };
+    moved.map_err(cannot(format_args!("tidy {}, where the apps' documents still are", folder.display())))?;
+    Ok(kept.exists().then_some(kept))
+}
+
+/// What is hidden at the top of a home is its apps' own: settings, caches, and histories with all that was typed.
+fn keep_home(home: &Path, kept: &Path) -> std::io::Result<()> {
+    allow_access(home);
+    // Whatever cannot be deleted is kept, which is the safe side.
+    children(home).filter(|path| is_hidden(path)).for_each(|path| drop(remove(&path)));
+    if !holds(home, |_| true) {
+        return remove(home);
+    }
+    fs::create_dir_all(kept.parent().unwrap_or(kept)).and_then(|()| fs::rename(home, kept))
 }
 
 /// Retires the homes of sessions that died without doing so.
@@ -113,9 +134,15 @@ pub fn rescue() -> Result<()> {
     // One rescue at a time, so that whoever comes second finds the first one's result.
     let Ok(turn) = fs::File::open(state_folder()?) else { return Ok(()) };
     turn.lock().map_err(cannot("lock the state folder"))?;
-    for lease in children(&homes).filter_map(|path| Lease::abandoned(&path)) {
+    for lease in BTreeSet::from_iter(children(&homes)).iter().filter_map(|path| Lease::abandoned(path)) {
+        // A root waits for its home, whose lease may outlast its own by a moment.
+        if lease.path().extension().is_some_and(|ending| ending == ROOT_ENDING)
+            && lease.path().with_extension("").exists()
+        {
+            continue;
+        }
         // A home that cannot be moved stays where it is, and must not keep other sessions from starting.
-        if let Ok(Some(kept)) = (Home { lease, is_profile: false }).retire() {
+        if let Ok(Some(kept)) = keep(lease.path()) {
             fs::write(unreported_mark(&kept), "").map_err(cannot("mark the kept documents"))?;
         }
     }
@@ -142,36 +169,45 @@ pub fn take_unreported(session: &str) -> Option<PathBuf> {
     last_kept(session).filter(|kept| fs::remove_file(unreported_mark(kept)).is_ok())
 }
 
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub(crate) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-fn allow_access(folder: &Path) {
+pub(crate) fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+pub(crate) fn allow_access(folder: &Path) {
     let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
 }
 
 /// Also removes folders that were made read-only, as Go's module cache is. It follows no link.
-fn remove_tree(root: &Path) -> std::io::Result<()> {
-    fs::remove_dir_all(root).or_else(|_| {
-        let mut folders = vec![root.to_owned()];
+pub(crate) fn remove(path: &Path) -> std::io::Result<()> {
+    let is_folder = |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| found.is_dir());
+    let mut folders = Vec::from_iter(Some(path.to_owned()).filter(is_folder));
+    if folders.is_empty() {
+        return fs::remove_file(path);
+    }
+    fs::remove_dir_all(path).or_else(|_| {
         while let Some(folder) = folders.pop() {
             allow_access(&folder);
-            folders.extend(children(&folder).filter(|path| path.symlink_metadata().is_ok_and(|found| found.is_dir())));
+            folders.extend(children(&folder).filter(is_folder));
         }
-        fs::remove_dir_all(root)
+        fs::remove_dir_all(path)
     })
 }
 
-/// Whether there is anything but empty folders. What cannot be read counts as something.
-fn holds_files(root: &Path) -> bool {
-    let mut folders = vec![root.to_owned()];
-    while let Some(folder) = folders.pop() {
-        let Ok(entries) = fs::read_dir(folder) else { return true };
-        for entry in entries {
-            match entry {
-                Ok(entry) if entry.file_type().is_ok_and(|kind| kind.is_dir()) => folders.push(entry.path()),
-                _ => return true,
-            }
+/// Whether a path is or holds a file that `counts`. What cannot be read counts too.
+pub(crate) fn holds(path: &Path, counts: fn(&fs::Metadata) -> bool) -> bool {
+    let mut unseen = vec![path.to_owned()];
+    while let Some(path) = unseen.pop() {
+        match path.symlink_metadata() {
+            Ok(found) if found.is_dir() => match fs::read_dir(path) {
+                Ok(entries) => unseen.extend(entries.flatten().map(|entry| entry.path())),
+                Err(_) => return true,
+            },
+            Ok(found) if !counts(&found) => {}
+            _ => return true,
         }
     }
     false

@@ -32,6 +32,9 @@ pub const COMMAND: &str = "__init";
 /// How long apps get to finish writing after SIGTERM.
 pub(crate) const GRACE: Duration = Duration::from_secs(1);
 
+/// That of a program that was copied in, by which it is told from a document.
+pub(crate) const COPY_MODE: u32 = 0o500;
+
 /// Tells init that it is on the host's network, where the host's abstract sockets are too.
 pub(crate) const SHARED_NETWORK: &str = "--shared-network";
 
@@ -92,6 +95,11 @@ impl Init {
                             socket.as_ref().map(AsFd::as_fd).as_slice(),
                             SendFlags::empty(),
                         )?;
+                    }
+                    (Order::Guard, _) => {
+                        let fds = crate::guard::install().unwrap_or_default();
+                        let fds = Vec::from_iter(fds.iter().map(AsFd::as_fd));
+                        channel::send(self.channel, &Report::Ready, &fds, SendFlags::empty())?;
                     }
                     (Order::Signal { id, signal }, _) => {
                         if let Some((&pid, _)) = self.running.iter().find(|(_, child)| child.id == id) {
@@ -201,6 +209,7 @@ fn spawn(start: Start, [input, output, errors]: [OwnedFd; 3], mut others: Vec<Ow
         command.pre_exec(move || {
             if !start.foreground {
                 process::setsid()?;
+                heed_all_signals();
             }
             if has_terminal {
                 process::ioctl_tiocsctty(rustix::stdio::stdin())?;
@@ -215,11 +224,19 @@ fn spawn(start: Start, [input, output, errors]: [OwnedFd; 3], mut others: Vec<Ow
     Ok((Pid::from_child(&command.spawn()?), Child { id: start.id, copy }))
 }
 
+/// A background job ignores SIGINT and SIGQUIT, and what it starts inherits that. It is safe between fork and exec.
+pub fn heed_all_signals() {
+    for signal in 1..libc::SIGRTMIN() {
+        // SAFETY: the default action needs no handler, and signals that have no other are only refused.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+}
+
 /// Returns the copy's inode. An earlier copy that still runs keeps its own.
 fn copy(mut source: File, path: &Path) -> io::Result<u64> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     let _ = fs::remove_file(path);
-    let mut target = File::options().write(true).create_new(true).mode(0o500).open(path)?;
+    let mut target = File::options().write(true).create_new(true).mode(COPY_MODE).open(path)?;
     io::copy(&mut source, &mut target)?;
     Ok(target.metadata()?.ino())
 }

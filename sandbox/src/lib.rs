@@ -1,14 +1,18 @@
 //! A policy, as data, becomes a running bubblewrap with a small init inside.
 //! This crate knows nothing of Wayland.
 
+pub mod autorun;
 mod binary;
 pub mod cgroup;
 mod channel;
 mod diagnosis;
 mod gate;
+mod guard;
 pub mod home;
 pub mod init;
 mod lease;
+pub mod lent;
+mod outside;
 mod plan;
 mod policy;
 mod seccomp;
@@ -21,7 +25,7 @@ pub use binary::{Binary, OWN_FOLDER};
 pub use channel::{Program, Report, Start};
 pub use gate::{HostRule, Notify};
 pub use lease::Lease;
-pub use policy::{HOME, Limits, Network, Policy, RUNTIME, SYSTEM_PATH};
+pub use policy::{HOME, Limits, Network, Policy, RUNTIME, SYSTEM_PATH, TEMPORARY};
 pub use start::{Sandbox, Setup};
 
 #[derive(Debug, thiserror::Error)]

@@ -9,8 +9,7 @@ use std::{
 
 use crate::{
     Binary, Network, Result, Setup, cannot,
-    policy::{HOME, Policy, RUNTIME, SYSTEM, UID},
-    shares,
+    policy::{HOME, Policy, RUNTIME, SYSTEM, TEMPORARY, UID},
 };
 
 const GIB: u64 = 1 << 30;
@@ -72,12 +71,13 @@ pub enum Operation {
     Devices,
 }
 
-pub fn plan(policy: &Policy, setup: &Setup) -> Result<Vec<Operation>> {
+/// `autorun` is what has to stay read-only within the writable shares.
+pub fn plan(policy: &Policy, setup: &Setup, autorun: &BTreeSet<PathBuf>) -> Result<Vec<Operation>> {
     use Operation::*;
     let bind = |source: &Path, target: &Path, writable| Bind { source: source.into(), target: target.into(), writable };
-    let mut plan = vec![Memory("/".into(), 2 * GIB), Memory("/etc".into(), GIB), Processes, Devices];
+    let mut plan = vec![bind(&setup.root, "/".as_ref(), true), Memory("/etc".into(), GIB), Processes, Devices];
     plan.extend([Memory("/dev/shm".into(), 2 * GIB), ReadOnly("/dev".into())]);
-    plan.extend([Memory("/tmp".into(), GIB), Memory(RUNTIME.into(), GIB)]);
+    plan.extend([Folder("/tmp".into()), Memory(RUNTIME.into(), GIB), Folder(TEMPORARY.into())]);
     // WebKit's own sandbox mounts these, and aborts if one is missing.
     plan.extend(["block", "bus", "class", "dev"].map(|name| Folder(Path::new("/sys").join(name))));
     plan.extend(SYSTEM.iter().chain(SETTINGS).flat_map(|pattern| matches(pattern)).filter_map(system));
@@ -105,13 +105,13 @@ pub fn plan(policy: &Policy, setup: &Setup) -> Result<Vec<Operation>> {
     }
     // In path order, so that a share inside another is mounted after it. Read-only wins a tie.
     let writable = policy.writable.iter().map(|path| (path, true));
-    let repositories =
-        policy.writable.iter().map(|share| shares::repositories(share)).collect::<Result<Vec<_>>>()?.concat();
-    let read_only = policy.read_only.iter().chain(&repositories).map(|path| (path, false));
+    // What is missing, or is a link, cannot be mounted over. The guard keeps those names.
+    let fixed = Vec::from_iter(autorun.iter().filter(|path| path.canonicalize().is_ok_and(|real| real == **path)));
+    let read_only = policy.read_only.iter().chain(fixed.iter().copied()).map(|path| (path, false));
     let mut shares: BTreeMap<_, _> =
         writable.chain(read_only).map(|(path, writable)| (path.as_path(), writable)).collect();
     // A mount cannot be renamed. Apps could otherwise move a repository away and put their own in its place.
-    for folder in repositories.iter().flat_map(|git| git.ancestors().skip(1)) {
+    for folder in fixed.iter().flat_map(|path| path.ancestors().skip(1)) {
         if folder.ancestors().find_map(|outer| shares.get(outer)) == Some(&true) {
             shares.insert(folder, true);
         }
@@ -130,7 +130,9 @@ fn settings_of_apps() -> Vec<PathBuf> {
         let mut unseen = vec![folder.clone()];
         while let Some(found) = unseen.pop().map(|path| (path.symlink_metadata(), path)) {
             match found {
-                (Ok(kind), path) if kind.mode() & 0o004 != 0 => unseen.extend(kind.is_dir().then(|| entries(&path)).into_iter().flatten()),
+                (Ok(kind), path) if kind.mode() & 0o004 != 0 => {
+                    unseen.extend(kind.is_dir().then(|| entries(&path)).into_iter().flatten())
+                }
                 _ => return false,
             }
         }
@@ -188,7 +190,7 @@ mod tests {
             read_only: ["/srv/a/b".into()].into(),
             ..Policy::default()
         };
-        let shares: Vec<_> = plan(&policy, &Setup::default())
+        let shares: Vec<_> = plan(&policy, &Setup::default(), &BTreeSet::new())
             .unwrap()
             .into_iter()
             .filter_map(|operation| match operation {

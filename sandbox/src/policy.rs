@@ -10,6 +10,8 @@ use crate::HostRule;
 /// The apps' home and runtime folder, as they see them.
 pub const HOME: &str = "/home/agent";
 pub const RUNTIME: &str = "/run/user/1000";
+/// Their `TMPDIR`. It is not `/tmp`, where what they save is kept.
+pub const TEMPORARY: &str = "/run/user/1000/tmp";
 pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:/usr/games";
 
 /// Apps are never root, even when we are: Chromium and others refuse to run as root.

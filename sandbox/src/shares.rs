@@ -1,12 +1,11 @@
-//! Which folders may be shared, and what within them stays read-only.
+//! Which folders may be shared.
 
 use std::{
-    collections::VecDeque,
     env, fs,
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Result, policy::SYSTEM};
+use crate::{Error, Result, autorun, policy::SYSTEM};
 
 /// In the home folder. A share may not be one of these, hold one or lie within one.
 const KEYS: &[&str] = &[
@@ -72,10 +71,6 @@ const PROGRAMS: &[&str] = &[
     "/usr/local/lib",
 ];
 
-/// How deep below a share, and in how many folders, repositories are looked for.
-const SEARCH_DEPTH: usize = 3;
-const SEARCH_FOLDERS: usize = 2000;
-
 /// Refuses a share that would give apps more than a folder of documents or a project.
 /// `own` are our folders and the runtime folder.
 pub fn check(share: &Path, writable: bool, own: &[PathBuf]) -> Result<()> {
@@ -127,10 +122,7 @@ pub fn check(share: &Path, writable: bool, own: &[PathBuf]) -> Result<()> {
             let is_one = || TELLTALES.iter().any(|name| share.ends_with(name)).then(|| share.into());
             found.or_else(is_one).map(|path| shown("it holds keys or shell start-up files", &path))
         })
-        .or_else(|| {
-            (writable && share.iter().any(|part| part == ".git"))
-                .then(|| "it is a repository's .git, which only --share-ro can show".into())
-        });
+        .or_else(|| Some(format!("{}, so only --share-ro can show it", writable.then(|| runs_from(share))??)));
     match reason {
         Some(reason) => Err(Error::Policy(format!(
             "refusing to share {}: {reason}; share a narrower folder, or `cp` files in",
@@ -140,39 +132,25 @@ pub fn check(share: &Path, writable: bool, own: &[PathBuf]) -> Result<()> {
     }
 }
 
-/// The `.git` folders and files in a share. Git runs what their hooks and settings name.
-pub fn repositories(share: &Path) -> Result<Vec<PathBuf>> {
-    let (mut found, mut folders) = (vec![], VecDeque::from([(share.to_owned(), 0)]));
-    for _ in 0..SEARCH_FOLDERS {
-        let Some((folder, depth)) = folders.pop_front() else { break };
-        let git = folder.join(".git");
-        match git.symlink_metadata() {
-            // A link cannot be mounted over, so apps could replace it.
-            Ok(kind) if kind.is_symlink() => {
-                return Err(Error::Policy(format!(
-                    "{} is a link, so it cannot be kept read-only; use --share-ro, or a narrower folder",
-                    git.display()
-                )));
-            }
-            Ok(_) => found.extend(stores_of(git).filter(|store| store.starts_with(share) && store != share)),
-            Err(_) => {}
-        }
-        let entries =
-            (depth < SEARCH_DEPTH).then(|| fs::read_dir(folder).ok()).flatten().into_iter().flatten().flatten();
-        let inner =
-            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()) && entry.file_name() != ".git");
-        folders.extend(inner.take(SEARCH_FOLDERS).map(|entry| (entry.path(), depth + 1)));
+/// Why programs of the user's may run what is in a folder, if they may. The home's hidden folders are where programs
+/// keep their settings, plug-ins and commands, and no list of them would stay complete.
+pub fn runs_from(folder: &Path) -> Option<String> {
+    let home = env::home_dir().and_then(|home| home.canonicalize().ok()).filter(|home| home != Path::new("/"));
+    let inner = home.and_then(|home| Some(folder.strip_prefix(home).ok()?.to_owned())).unwrap_or_default();
+    let chosen = ["XDG_CONFIG_HOME", "XDG_DATA_HOME"].into_iter().filter_map(env::var_os);
+    let mut settings = chosen.filter_map(|path| fs::canonicalize(path).ok()).chain(autorun::linked_from_home());
+    let is_hidden =
+        inner.as_os_str().as_encoded_bytes().starts_with(b".") || settings.any(|path| folder.starts_with(path));
+    // Agents keep whole checkouts of a project among their own files.
+    let checkout = folder.ancestors().find(|outer| {
+        outer.ancestors().skip(1).any(|above| above.ends_with("worktrees")) && outer.join(".git").is_file()
+    });
+    let own = checkout.and_then(|checkout| folder.strip_prefix(checkout).ok()).unwrap_or(folder);
+    if is_hidden && checkout.is_none() {
+        Some("programs keep their settings there, and run what those name".into())
+    } else if let Some(name) = own.iter().find(|name| autorun::is_name(name)) {
+        Some(format!("programs run what is in {}", name.display()))
+    } else {
+        autorun::on_path().any(|path| path == folder).then(|| "your shell runs the programs in it".into())
     }
-    Ok(found)
-}
-
-/// A `.git` file names the real folder, and a worktree's folder names the one that it shares.
-fn stores_of(git: PathBuf) -> impl Iterator<Item = PathBuf> {
-    let named_in = |file: &Path, key: &str| {
-        file.symlink_metadata().ok().filter(|found| found.is_file() && found.len() < 4096)?;
-        file.parent()?.join(fs::read_to_string(file).ok()?.strip_prefix(key)?.trim()).canonicalize().ok()
-    };
-    let real = named_in(&git, "gitdir:");
-    let common = named_in(&real.as_ref().unwrap_or(&git).join("commondir"), "");
-    [Some(git), real, common].into_iter().flatten()
 }

@@ -1,8 +1,10 @@
 //! Starting a sandbox, and talking to its init.
 
 use std::{
+    collections::BTreeSet,
     env,
     ffi::OsString,
+    fs,
     io::{self, Read},
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
     os::{
@@ -23,11 +25,11 @@ use rustix::{
 };
 
 use crate::{
-    Binary, Error, Network, Notify, Policy, Report, Result, Start, cannot,
+    Binary, Error, Network, Notify, Policy, Report, Result, Start, autorun, cannot,
     cgroup::Groups,
     channel::{self, Order},
     gate::{self, Rules},
-    init, memfd,
+    guard, init, memfd,
     plan::{self, Operation},
     policy::{RUNTIME, UID},
     seccomp,
@@ -42,6 +44,8 @@ const START_LIMIT: Duration = Duration::from_secs(10);
 pub struct Setup {
     /// The host folder that becomes the apps' home.
     pub home: PathBuf,
+    /// The one that becomes their `/`, and so gets what they save outside the home and the shares.
+    pub root: PathBuf,
     /// Listening sockets, each with its path inside, where it cannot be replaced.
     pub sockets: Vec<(PathBuf, PathBuf)>,
     /// Files to make, with their contents.
@@ -53,6 +57,8 @@ pub struct Sandbox {
     channel: OwnedFd,
     process: Child,
     groups: Groups,
+    /// What would run as the user from the writable shares.
+    autorun: BTreeSet<PathBuf>,
 }
 
 impl Sandbox {
@@ -67,7 +73,8 @@ impl Sandbox {
         bwrap.words(if policy.network == Network::Host { &[] } else { &["--unshare-net"] });
         let filter = seccomp::filter().map_err(io::Error::other).and_then(|filter| memfd(&filter));
         bwrap.fd("--seccomp", filter.map_err(cannot("build the system call filter"))?.into());
-        for operation in plan::plan(policy, setup)? {
+        let autorun = policy.writable.iter().flat_map(|share| autorun::within(share)).collect();
+        for operation in plan::plan(policy, setup, &autorun)? {
             bwrap.operation(operation)?;
         }
         bwrap.words(&["--chdir", "/"]).path(&Binary::Front.path_inside()).words(&[init::COMMAND]);
@@ -88,7 +95,7 @@ impl Sandbox {
                 Ok(bwrap.fds.iter().try_for_each(|fd| fcntl_setfd(fd, FdFlags::empty()))?)
             });
         }
-        Self::spawn(command, groups).map_err(|error| match error {
+        Self::spawn(command, groups, autorun).map_err(|error| match error {
             Error::Io(_, cause) if cause.kind() == io::ErrorKind::NotFound => Error::Missing,
             other => other,
         })
@@ -98,14 +105,14 @@ impl Sandbox {
     pub fn unconfined() -> Result<Self> {
         let mut command = Command::new(installed_init()?);
         command.arg(init::COMMAND);
-        Self::spawn(command, Groups::default())
+        Self::spawn(command, Groups::default(), BTreeSet::new())
     }
 
-    fn spawn(mut command: Command, groups: Groups) -> Result<Self> {
+    fn spawn(mut command: Command, groups: Groups, autorun: BTreeSet<PathBuf>) -> Result<Self> {
         let (channel, theirs) = net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)
             .map_err(cannot("make a socket pair"))?;
         let process = command.stdin(theirs).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
-        Ok(Self { channel, process: process.map_err(cannot("start the sandbox"))?, groups })
+        Ok(Self { channel, process: process.map_err(cannot("start the sandbox"))?, groups, autorun })
     }
 
     /// Blocks until init runs. The caller can do other work first, while bubblewrap sets up.
@@ -120,6 +127,31 @@ impl Sandbox {
             "" => "it gave no reason".into(),
             reason => reason.into(),
         }))
+    }
+
+    /// Has what apps write in the writable shares checked from now on. Call it before any program starts.
+    pub fn guard_shares(&self, policy: &Policy, notify: Notify) -> Result<()> {
+        if policy.writable.is_empty() {
+            return Ok(());
+        }
+        let may_read_calls =
+            fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").map_or(true, |scope| scope.trim() != "3");
+        let fds = self.ask(&Order::Guard).map_err(cannot("reach the sandbox"))?;
+        if fds.is_empty() || !may_read_calls {
+            return Err(Error::Limits(
+                "a writable share cannot be guarded here, since that takes seccomp's notifications, which some containers \
+                 keep for themselves, and a ptrace_scope below 3; use --share-ro, and `cp` the results out"
+                    .into(),
+            ));
+        }
+        guard::serve(fds, policy.writable.clone(), self.autorun.clone(), notify).map_err(cannot("guard the shares"))
+    }
+
+    /// Gives init an order that it answers with fds.
+    fn ask(&self, order: &Order) -> io::Result<Vec<OwnedFd>> {
+        channel::send(self.channel.as_fd(), order, &[], SendFlags::empty())?;
+        readable(self.channel.as_fd(), START_LIMIT);
+        channel::receive::<Report>(self.channel.as_fd(), RecvFlags::DONTWAIT).map(|(_, fds)| fds)
     }
 
     /// Opens the ways out that the policy has, before any program starts. Returns the variables
@@ -156,10 +188,7 @@ impl Sandbox {
 
     /// Init makes the socket and we bind it, since as the namespace's owner we may use low ports.
     fn listen(&self, address: SocketAddr) -> io::Result<TcpListener> {
-        channel::send(self.channel.as_fd(), &Order::Socket { ipv6: address.is_ipv6() }, &[], SendFlags::empty())?;
-        readable(self.channel.as_fd(), START_LIMIT);
-        let (_, mut fds) = channel::receive::<Report>(self.channel.as_fd(), RecvFlags::DONTWAIT)?;
-        let socket = fds.pop().ok_or(io::ErrorKind::Unsupported)?;
+        let socket = self.ask(&Order::Socket { ipv6: address.is_ipv6() })?.pop().ok_or(io::ErrorKind::Unsupported)?;
         net::bind(&socket, &address).and_then(|()| net::listen(&socket, 1024))?;
         Ok(socket.into())
     }

@@ -90,8 +90,12 @@ pub enum Command {
     State,
     /// Print what the apps printed, and how they ended
     Logs,
-    /// End the session, and say where its documents are kept
-    Stop,
+    /// Let the apps finish and close, end the session, and say where its documents are kept
+    Stop {
+        /// End it at once, whatever its apps ask; what they have not saved is lost
+        #[arg(long)]
+        force: bool,
+    },
     /// Copy a file or a folder into or out of the session
     Cp {
         /// A path of yours, or :PATH for one inside, which is relative to the apps' home

@@ -38,6 +38,9 @@ const PIECES: &[(&str, bool, &[&str], [&str; 3])] = &[
     ("tar, for `cp`", false, &["tar"], ["tar"; 3]),
 ];
 
+/// In seconds: how long the trial's session outlasts us, if we are killed.
+const LINGER: u32 = 3;
+
 #[derive(Serialize)]
 struct Check {
     name: String,
@@ -64,6 +67,7 @@ impl Call {
         let tried = settings.as_ref().map(|(settings, _)| settings.clone()).unwrap_or_default();
         checks.push(Check::new("the config file", true, settings.err().map(|error| error.message)));
         checks.push(Check::new("a sandboxed session", true, trial(tried).err().map(|error| error.message)));
+        checks.push(Check::new("the pause latch", true, agentcomp_compositor::latch_damage()));
         let old_kernel = (!init::can_hide_abstract_sockets())
             .then(|| "it takes Linux 6.12 with Landlock; prefer --allow-port to --net host".into());
         checks.push(Check::new("hiding abstract sockets under --net host", false, old_kernel));
@@ -91,10 +95,12 @@ impl Call {
 /// Runs a program in a new session, which takes the bus and the registry too, and takes a picture.
 fn trial(settings: Settings) -> Result<()> {
     let name = format!("doctor-{}", std::process::id());
-    if !start::create(&name, &Settings { profile: None, ..settings })? {
+    if !start::create(&name, &Settings { profile: None, linger: Some(LINGER), ..settings })? {
         bail!(Failed, "a session {name:?} is in the way; run doctor again");
     }
     let mut client = Client::connect(&name)?;
+    // The trial shows and changes nothing of the human's, so no pause needs to hold it.
+    client.is_human = true;
     let pipe = || io::pipe().map(|(_, writer)| writer.into()).map_err(Error::cannot("make a pipe"));
     let command = Command { arguments: vec!["true".into()], ..Command::default() };
     let worked = client.call(Verb::Execute { command, pipes: [pipe()?, pipe()?, pipe()?] });
@@ -104,7 +110,7 @@ fn trial(settings: Settings) -> Result<()> {
         }
         _ => client.call(Action::Screenshot(Default::default())),
     });
-    manage::stop(&mut client).and(worked).map(drop)
+    manage::stop(&mut client, true, None).and(worked).map(drop)
 }
 
 fn exists(pattern: &str) -> bool {

@@ -79,11 +79,9 @@ impl Expectation {
         }
         let part = Part { window: narrowing.window, control: target, region };
         if self.update || std::env::var_os("AGENTCOMP_UPDATE").is_some_and(|value| value == "1") {
-            return Ok(Plan::Update(
-                Action::Wait(Wait { idle: true, ..Wait::default() }),
-                part,
-                Destination::new(file)?,
-            ));
+            let mut reference = Destination::new(file)?;
+            reference.is_precious = true;
+            return Ok(Plan::Update(Action::Wait(Wait { idle: true, ..Wait::default() }), part, reference));
         }
         let reference = read(&file)?;
         let diff = Destination::new(self.diff.unwrap_or(file.with_extension("diff.png")))?;

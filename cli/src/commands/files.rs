@@ -9,7 +9,7 @@ use std::{
 use agentcomp_protocol::{Error, Result, action::Format, bail, wire::bulk::MAX_TEXT};
 use rustix::fs::OFlags;
 
-use super::links;
+use super::{links, replace::replace};
 
 pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
@@ -30,7 +30,13 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 /// Where a picture is to go.
-pub struct Destination(PathBuf);
+pub struct Destination {
+    path: PathBuf,
+    /// Whether the old file has to outlast a write that fails, as a reference does.
+    pub is_precious: bool,
+}
+
+const SIGNATURES: [&[u8]; 2] = [b"\x89PNG", b"\xff\xd8\xff"];
 
 impl Destination {
     /// Checks what it can before the action that the picture follows is carried out.
@@ -46,15 +52,23 @@ impl Destination {
         {
             bail!(Usage, "a picture is a PNG or a JPEG; end {} in .png or .jpg", path.display());
         }
-        Ok(Self(path))
+        let is_named_so = ["png", "jpg", "jpeg"].iter().any(|known| ending.eq_ignore_ascii_case(known));
+        if !is_named_so && !is_standard(&path) && path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+            let mut start = vec![];
+            let _ = links::open(&path, OFlags::RDONLY, 0).map(|file| file.take(4).read_to_end(&mut start));
+            if !start.is_empty() && !SIGNATURES.iter().any(|signature| start.starts_with(signature)) {
+                bail!(Usage, "{} exists and is no picture, so it is left alone; name a .png or a .jpg", path.display());
+            }
+        }
+        Ok(Self { path, is_precious: false })
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     pub fn format(&self) -> Format {
-        let ending = self.0.extension().unwrap_or_default();
+        let ending = self.path.extension().unwrap_or_default();
         if ending.eq_ignore_ascii_case("jpg") || ending.eq_ignore_ascii_case("jpeg") {
             Format::Jpeg
         } else {
@@ -63,12 +77,20 @@ impl Destination {
     }
 
     pub fn save(&self, mut data: &File) -> Result<()> {
-        let failed = || Error::cannot(format!("write {}", self.0.display()));
-        if is_standard(&self.0) {
+        let failed = || Error::cannot(format!("write {}", self.path.display()));
+        if is_standard(&self.path) {
             return io::copy(&mut data, &mut io::stdout()).map(drop).map_err(failed());
         }
+        if let Some(name) = self.path.file_name().filter(|_| self.is_precious && self.path.is_file()) {
+            let folder = links::open(
+                &Path::new(".").join(&self.path).with_file_name(""),
+                OFlags::RDONLY | OFlags::DIRECTORY,
+                0,
+            )?;
+            return replace(&folder, name, 0o666, |draft| io::copy(&mut data, draft).map(drop)).map_err(failed());
+        }
         // Cutting the file afterwards, and not first, spares ext4 a flush of several milliseconds.
-        let mut file = links::open(&self.0, OFlags::WRONLY | OFlags::CREATE, 0o666)?;
+        let mut file = links::open(&self.path, OFlags::WRONLY | OFlags::CREATE, 0o666)?;
         let length = io::copy(&mut data, &mut file).map_err(failed())?;
         if file.metadata().is_ok_and(|found| found.is_file()) { file.set_len(length).map_err(failed()) } else { Ok(()) }
     }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use agentcomp_protocol::{Error, ErrorKind, Result, bail, runtime};
-use agentcomp_sandbox::home;
+use agentcomp_sandbox::{home, lent};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
 const MAX_LINKS: usize = 40;
@@ -50,10 +50,10 @@ impl Route {
             also.cloned().chain(home::state_folder().ok().and_then(|state| state.canonicalize().ok())).collect();
         exposed.extend(runtime::shares()?);
         let is_exposed = |path: &PathBuf| exposed.iter().any(|folder| path.starts_with(folder));
-        match self.links.iter().find(|link| is_exposed(link)) {
+        match self.links.iter().find(|link| is_exposed(link) || lent::may_be_planted(link)) {
             Some(link) => bail!(
                 Failed,
-                "{} is a link in a folder that apps can write, so it is not followed; name the real path",
+                "{} is a link that an app may have made, so it is not followed; name the real path",
                 link.display()
             ),
             None => Ok(is_exposed(&self.end)),

@@ -1,9 +1,10 @@
 //! `list`, `state`, `logs`, `events` and `stop`.
 
-use std::{fmt::Write, os::fd::OwnedFd, thread};
+use std::{fmt::Write, os::fd::OwnedFd, thread, time::Duration};
 
 use agentcomp_protocol::{
-    App, Client, Error, ErrorKind, NewsKind, Reply, Result, State, Verb, WindowId, bail, runtime, text::quoted,
+    App, Client, Error, ErrorKind, NewsKind, Options, Reply, Request, Result, State, Verb, WindowId, bail, runtime,
+    text::quoted,
 };
 use agentcomp_sandbox::home;
 use rustix::{
@@ -39,7 +40,7 @@ impl Described {
 
     /// Whose turn it is.
     fn turn(&self) -> Vec<String> {
-        let State { attached, paused, drive, .. } = &self.state;
+        let State { attached, paused, drive, question, .. } = &self.state;
         let flags = [(attached, "attached"), (paused, "paused")]
             .into_iter()
             .filter(|(on, _)| **on)
@@ -48,7 +49,10 @@ impl Described {
             let pid = drive.pid.map(|pid| format!(" (pid {pid})")).unwrap_or_default();
             format!("driven by {}{pid}: {}", quoted(&drive.who), quoted(&drive.line))
         });
-        flags.chain(driver).collect()
+        flags
+            .chain(driver)
+            .chain(question.iter().map(|title| format!("kept by a question in {}", quoted(title))))
+            .collect()
     }
 
     fn line(&self) -> String {
@@ -131,7 +135,7 @@ impl Call {
         self.connect()?.follow(self.request(Verb::Watch), print).map(drop)
     }
 
-    pub fn stop(&self) -> Result<()> {
+    pub fn stop(&self, force: bool) -> Result<()> {
         let name = &self.session;
         let rescued = || -> Result<Option<String>> {
             agentcomp_compositor::reap()?;
@@ -139,7 +143,12 @@ impl Call {
         };
         let (how, kept) = match Client::connect(name).map(|mut client| {
             client.on_step = crate::waiting::announce;
-            stop(&mut client)
+            client.on_parking = || {
+                crate::output::note(
+                    "note: the human has paused agents, so the session is only stopped once they resume",
+                )
+            };
+            stop(&mut client, force, self.timeout)
         }) {
             Ok(Ok(kept)) => ("stopped", kept),
             Ok(Err(error)) if matches!(error.kind, ErrorKind::Timeout | ErrorKind::NoSession) => ("killed", rescued()?),
@@ -167,14 +176,17 @@ impl Call {
     }
 }
 
-/// Ends a session, by force if it does not answer, and returns once its process is gone.
-pub fn stop(client: &mut Client) -> Result<Option<String>> {
+/// Ends a session, and returns once its process is gone. One that does not answer at all is killed.
+pub fn stop(client: &mut Client, force: bool, timeout: Option<Duration>) -> Result<Option<String>> {
+    let request = Request { verb: Verb::Stop { force }, options: Options { timeout, ..Options::default() } };
     // The open connection shows that the pid is still the session's, and the pidfd keeps it so.
-    let Some(pid) = client.pid() else { return client.call(Verb::Stop).map(|reply| reply.text) };
+    let Some(pid) = client.pid() else { return client.call(request).map(|reply| reply.text) };
     let process = pidfd_open(pid, PidfdFlags::empty()).map_err(Error::cannot("find the session process"))?;
-    let reply = client.call(Verb::Stop);
+    let reply = client.call(request);
     let is_frozen = reply.as_ref().is_err_and(|error| error.kind == ErrorKind::Timeout);
-    if is_frozen || !has_exited(&process) {
+    // A session that refuses still answers.
+    let goes_on = !is_frozen && reply.is_err() && client.call(Verb::State).is_ok();
+    if is_frozen || !(goes_on || has_exited(&process)) {
         pidfd_send_signal(&process, Signal::KILL).map_err(Error::cannot("kill the session process"))?;
         has_exited(&process);
     }

@@ -18,6 +18,7 @@ mod links;
 mod manage;
 mod mcp;
 mod program;
+mod replace;
 mod report;
 mod run;
 mod schema;
@@ -27,6 +28,7 @@ mod skill;
 mod start;
 mod step;
 mod stores;
+mod unpack;
 mod xvfb_run;
 
 use std::{process::ExitCode, time::Duration};
@@ -87,7 +89,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Command::List => call.list()?,
         Command::State => call.state()?,
         Command::Logs => call.logs()?,
-        Command::Stop => call.stop()?,
+        Command::Stop { force } => call.stop(force)?,
         Command::Cp { from, to } => call.copy(&from, &to)?,
         Command::Profiles { upkeep } => call.upkeep(Store::Profiles, upkeep)?,
         Command::Documents { upkeep } => call.upkeep(Store::Documents, upkeep)?,

@@ -6,7 +6,7 @@ use std::{
     net::Shutdown,
     os::unix::net::UnixStream,
     sync::{Arc, Mutex},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use agentcomp_protocol::{
@@ -34,7 +34,7 @@ pub struct Service {
 }
 
 /// Start an app, a terminal or the browser, and the session if need be. Give at most one of the three
-#[derive(Default, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spawn {
     /// The command line of an installed GUI app, such as kcalc
@@ -197,7 +197,7 @@ impl Service {
     ) -> Result<T> {
         let (mut client, result) = using(self.connect(name).await?, work).await?;
         // The next call may be another agent's.
-        client.drive = None;
+        (client.drive, client.is_human) = (None, false);
         if let Ok(mut idle) = self.idle.lock() {
             let clients = idle.entry(name.into()).or_default();
             clients.extend((clients.len() < MAX_IDLE).then_some(client));
@@ -220,10 +220,22 @@ impl Service {
         let _ = self.idle.lock().map(|mut idle| idle.remove(name));
     }
 
-    pub async fn spawn(
+    /// No pause holds a start that is `by_human`.
+    pub async fn spawn(&self, name: &str, wishes: Spawn, by_human: bool) -> Result<Answer> {
+        let deadline = Instant::now() + start::SUCCESSION;
+        loop {
+            match self.spawn_once(name, wishes.clone(), by_human).await {
+                Err(error) if start::is_overtaken(&error, deadline) => tokio::time::sleep(start::RETRY).await,
+                result => return result,
+            }
+        }
+    }
+
+    async fn spawn_once(
         &self,
         name: &str,
         Spawn { app, terminal, browser: page, columns, rows }: Spawn,
+        by_human: bool,
     ) -> Result<Answer> {
         runtime::check_own_name(name)?;
         if [&app, &terminal, &page].into_iter().flatten().count() > 1 {
@@ -257,6 +269,7 @@ impl Service {
         while let Ok(Some(_)) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {}
         let launch = Launch { command, kind, unless_running: false, expected };
         let work = move |client: &mut Client| {
+            client.is_human = by_human;
             let started = call.launch(client, launch, wishes.browser.flatten(), created);
             let reply = started.map_err(|error| if created { start::abandon(client, error) } else { error })?;
             let lines = reply

@@ -4,6 +4,7 @@ use std::{
     env, io,
     os::unix::process::CommandExt,
     process::{self, Stdio},
+    time::{Duration, Instant},
 };
 
 use agentcomp_compositor::{Session, detach};
@@ -23,6 +24,10 @@ pub const SESSION_COMMAND: &str = "__session";
 /// The first argument that makes it clear away after sessions that were killed.
 pub const REAP_COMMAND: &str = "__reap";
 
+/// For how long a start goes on trying for the name of a session that is ending.
+pub const SUCCESSION: Duration = Duration::from_secs(60);
+pub const RETRY: Duration = Duration::from_millis(20);
+
 impl Call {
     /// Starts the app, and loads the page. A browser that was there already gets a tab, unless it only had to be there.
     pub fn launch(&self, client: &mut Client, launch: Launch, url: Option<String>, created: bool) -> Result<Reply> {
@@ -41,8 +46,9 @@ impl Call {
         let config = Config::load()?;
         let (kind, words) = program::chosen(&start, config.browser.as_deref())?;
         let (settings, variables) = settings::resolve(&start.session, config)?;
-        let url = start.browser.flatten().map(browser::address).transpose()?;
-        let command = program::command(words, variables)?;
+        let url = start.browser.clone().flatten().map(browser::address).transpose()?;
+        // It fails here, before any session is started.
+        program::command(words.clone(), variables.clone())?;
 
         if start.session.attach {
             desktops::display()?;
@@ -50,7 +56,23 @@ impl Call {
         if settings.x11 {
             agentcomp_compositor::check_xwayland()?;
         }
-        let created = create_if_missing(&self.session, &settings)?;
+        let deadline = Instant::now() + SUCCESSION;
+        loop {
+            let launch = Launch {
+                command: program::command(words.clone(), variables.clone())?,
+                kind,
+                unless_running: ensure,
+                expected: None,
+            };
+            match self.start_once(&start, &settings, launch, url.clone()) {
+                Err(error) if is_overtaken(&error, deadline) => std::thread::sleep(RETRY),
+                result => return result,
+            }
+        }
+    }
+
+    fn start_once(&self, start: &Start, settings: &Settings, launch: Launch, url: Option<String>) -> Result<()> {
+        let (created, ensure) = (create_if_missing(&self.session, settings)?, launch.unless_running);
         if !created && !self.named && !ensure {
             bail!(
                 Failed,
@@ -59,7 +81,7 @@ impl Call {
             );
         }
         let mut client = self.connect()?;
-        let launch = Launch { command, kind, unless_running: ensure, expected: Some(settings) };
+        let launch = Launch { expected: Some(settings.clone()), ..launch };
         let started = self.launch(&mut client, launch, url, created).and_then(|reply| {
             // `ensure` leaves a window where the human has put it.
             let has_window =
@@ -85,13 +107,17 @@ impl Call {
     }
 }
 
+/// Whether a start failed since a `stop` ended the session under it, and is worth another try.
+pub fn is_overtaken(error: &Error, deadline: Instant) -> bool {
+    error.kind == ErrorKind::NoSession && Instant::now() < deadline
+}
+
 /// Ends a session that was made for an app that failed, so that the same command can be run again.
 pub fn abandon(client: &mut Client, mut error: Error) -> Error {
-    let others = client.call(Verb::State).is_ok_and(|state| state.apps.len() > 1);
     // An app that is only slow stays, as its error says.
-    if !others
-        && !matches!(error.kind, ErrorKind::Timeout | ErrorKind::Held | ErrorKind::Covered)
-        && let Ok(Some(kept)) = super::manage::stop(client)
+    let most = usize::from(!matches!(error.kind, ErrorKind::Timeout | ErrorKind::Held | ErrorKind::Covered));
+    if client.call(Verb::State).is_ok_and(|state| state.apps.len() <= most)
+        && let Ok(Some(kept)) = super::manage::stop(client, true, Some(Duration::ZERO))
     {
         error.message += &format!("\nIts documents are kept in {kept}");
     }

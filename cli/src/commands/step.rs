@@ -51,6 +51,7 @@ impl Prepared {
         let mut options = Options {
             timeout: None,
             drive: None,
+            by_human: false,
             // No command chooses its next step by what it has seen.
             scripted: true,
             settle,

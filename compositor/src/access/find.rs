@@ -179,7 +179,9 @@ impl Finder<'_> {
             return ErrorKind::NotFound
                 .error(format!("the control {target} is gone{behind}; `ui` shows what is there now"));
         };
-        if let Some(large) = snapshot.within(window).find(|&index| snapshot[index].cut && snapshot[index].sight != Sight::Hidden) {
+        if let Some(large) =
+            snapshot.within(window).find(|&index| snapshot[index].cut && snapshot[index].sight != Sight::Hidden)
+        {
             return ErrorKind::NotFound.error(format!(
                 "{} is not among the controls that were read, but {} is too large to read whole; `scroll` it to where that is, or use the app's own search",
                 quoted(name),

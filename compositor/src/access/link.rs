@@ -15,6 +15,8 @@ use zbus::{DynamicType, Message, message::PrimaryHeader};
 
 /// Far above the longest text or list that we ask for.
 const MAX_MESSAGE: usize = 64 << 20;
+/// Far above what one reading has under way. An app that never reads would have us keep every call.
+const MAX_UNSENT: usize = 4 << 20;
 const MAX_GREETING: usize = 1024;
 
 /// Where a call goes: a connection's name, and an object's path there.
@@ -115,6 +117,9 @@ impl Link {
         if !self.outgoing.is_empty() {
             let written = self.socket.write(&self.outgoing).map(Some).or_else(blocked)?;
             self.outgoing.drain(..written.unwrap_or(0));
+            if self.outgoing.len() > MAX_UNSENT {
+                return Err(io::ErrorKind::QuotaExceeded.into());
+            }
         }
         if !ready.difference(PollFlags::OUT).is_empty() {
             self.incoming.drain(..std::mem::take(&mut self.taken));

@@ -7,8 +7,11 @@ use std::{
     collections::HashMap,
     io,
     os::{fd::AsRawFd, unix::net::UnixStream},
-    sync::Arc,
-    time::Instant,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
 };
 
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
@@ -17,7 +20,17 @@ use zbus::Message;
 use super::link::{self, Link};
 use crate::process::Process;
 
+/// Apps beyond this many are read over the bus.
+const MAX_DIRECT: usize = 64;
+
+/// How often a wait looks whether it is still wanted.
+const GLANCE: Duration = Duration::from_millis(100);
+
+/// Set when nobody waits for the answers any more.
+pub type Cancelled = Arc<AtomicBool>;
+
 pub struct Links {
+    pub cancelled: Cancelled,
     bus: Link,
     /// By the app's name on the bus.
     direct: HashMap<Arc<str>, Link>,
@@ -32,7 +45,7 @@ pub enum Heard {
 
 impl Links {
     pub fn new(bus: Link) -> Self {
-        Self { bus, direct: HashMap::new() }
+        Self { cancelled: Cancelled::default(), bus, direct: HashMap::new() }
     }
 
     pub fn keep_only(&mut self, is_there: impl Fn(&str) -> bool) {
@@ -46,6 +59,9 @@ impl Links {
     /// The address is the app's word. So it is looked up among the app's own files, and nothing is sent
     /// unless it is the app that listens there.
     pub fn connect(&mut self, app: Arc<str>, address: &str, process: Process) -> io::Result<()> {
+        if self.direct.len() >= MAX_DIRECT {
+            return Err(io::ErrorKind::QuotaExceeded.into());
+        }
         let escaped = address.strip_prefix("unix:path=").ok_or(io::ErrorKind::Unsupported)?;
         let file = process.look_up(&percent_encoding::percent_decode_str(escaped).collect::<Vec<_>>())?;
         let socket = net::socket_with(
@@ -63,7 +79,7 @@ impl Links {
         Ok(())
     }
 
-    /// Fails with `TimedOut` at the deadline.
+    /// Fails with `TimedOut` at the deadline, or once it is cancelled.
     pub fn next(&mut self, deadline: Instant) -> io::Result<Heard> {
         loop {
             if let Some(message) = self.bus.take()? {
@@ -75,7 +91,11 @@ impl Links {
                 Some((app, Err(_))) => Some(app),
                 None => {
                     let mut all: Vec<_> = [&mut self.bus].into_iter().chain(self.direct.values_mut()).collect();
-                    let mut results = link::exchange(&mut all, Some(deadline))?.into_iter();
+                    let until = if self.cancelled.load(Relaxed) { Instant::now() } else { deadline };
+                    let mut results = match link::exchange(&mut all, Some(until.min(Instant::now() + GLANCE))) {
+                        Err(cause) if cause.kind() == io::ErrorKind::TimedOut && Instant::now() < until => continue,
+                        results => results?.into_iter(),
+                    };
                     results.next().transpose()?;
                     self.direct.keys().zip(results).find(|(_, result)| result.is_err()).map(|(app, _)| app.clone())
                 }
@@ -97,6 +117,20 @@ mod tests {
     };
 
     use super::*;
+
+    #[test]
+    fn a_wait_ends_once_it_is_cancelled_and_a_queue_is_bounded() {
+        let (bus, _daemon) = UnixStream::pair().unwrap();
+        let (mut links, far) = (Links::new(Link::new(bus).unwrap()), Instant::now() + Duration::from_secs(600));
+        let (deaf, _app) = UnixStream::pair().unwrap();
+        links.direct.insert(":1.1".into(), Link::new(deaf).unwrap());
+        for _ in 0..100 {
+            links.to(":1.1").call(link::DAEMON, "a.b", "c", &"x".repeat(100_000)).unwrap();
+        }
+        assert!(matches!(links.next(far), Ok(Heard::Lost(_))));
+        links.cancelled.store(true, Relaxed);
+        assert!(links.next(far).is_err_and(|cause| cause.kind() == io::ErrorKind::TimedOut));
+    }
 
     #[test]
     fn nothing_is_sent_to_a_socket_that_is_not_the_apps_own() {

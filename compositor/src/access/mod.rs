@@ -7,8 +7,8 @@ mod link;
 mod links;
 mod looks;
 mod outline;
-mod pipeline;
 mod padding;
+mod pipeline;
 mod place;
 mod quirks;
 mod reach;
@@ -47,7 +47,7 @@ pub use self::{
     toolkit::Toolkit,
     walk::Scope,
 };
-use self::{looks::Looks, reader::Reader, refs::Refs};
+use self::{links::Cancelled, looks::Looks, reader::Reader, refs::Refs};
 
 pub struct Access {
     bus: Bus,
@@ -58,24 +58,24 @@ pub struct Access {
     pub pages: RefCell<Vec<Control>>,
     pub pages_caught_up: Cell<Option<((u64, u64), Instant)>>,
     pub hit_tests: Cell<i32>,
-    /// Whether the last read found an app or a page that has yet to publish its controls.
+    /// Whether the last read found an app or a page that has yet to answer, or to publish its controls.
     pub expects_more: Cell<bool>,
 }
 
-/// A handle for another thread. Its calls block, one at a time.
-#[derive(Clone)]
-pub struct Bus(Arc<Shared>);
+/// A handle for another thread. Its calls block.
+pub struct Bus(Arc<Shared>, Cancelled);
 
 struct Shared {
     /// The human's desktop may have no bus.
     socket: io::Result<SocketAddr>,
     status: service::Status,
-    reader: Mutex<Option<Reader>>,
+    idle: Mutex<Option<Reader>>,
 }
 
 impl Access {
     pub fn new(socket: io::Result<SocketAddr>, waker: Ping) -> Self {
-        let bus = Bus(Arc::new(Shared { socket, status: Default::default(), reader: Mutex::new(None) }));
+        let bus =
+            Bus(Arc::new(Shared { socket, status: Default::default(), idle: Mutex::new(None) }), Cancelled::default());
         Self {
             bus,
             waker,
@@ -90,7 +90,7 @@ impl Access {
 
     /// Joins the bus. Apps that ask for it are told the address, if it is our own.
     pub fn serve(&self, address: Option<String>) -> Result<()> {
-        let (Bus(shared), waker) = (self.bus(), self.waker.clone());
+        let (Bus(shared, _), waker) = (self.bus(), self.waker.clone());
         let socket = shared.connect().map_err(Error::cannot("connect to the bus"))?;
         let serve = move || service::serve(socket, address.as_deref(), &shared.status, &waker);
         thread::Builder::new().spawn(serve).map(drop).map_err(Error::cannot("start a thread"))
@@ -110,7 +110,7 @@ impl Access {
     }
 
     pub fn bus(&self) -> Bus {
-        self.bus.clone()
+        Bus(self.bus.0.clone(), Cancelled::default())
     }
 }
 
@@ -122,8 +122,7 @@ impl Shared {
 
 impl Bus {
     pub fn read(&self, stage: Stage, scope: Scope, deadline: Instant) -> Result<Snapshot> {
-        let mut snapshot =
-            self.with_reader(|reader| reader.read(stage, scope, &self.0.status.strays(), deadline))?;
+        let mut snapshot = self.with_reader(|reader| reader.read(stage, scope, &self.0.status.strays(), deadline))?;
         self.0.status.stamp_generations(&mut snapshot.controls);
         Ok(snapshot)
     }
@@ -132,12 +131,20 @@ impl Bus {
         self.with_reader(|reader| reader.ask(calls, deadline))
     }
 
-    /// A connection that has failed is dropped, and the next call makes another.
+    /// While this lives, the calls of this handle go on. Dropping it ends them soon, wherever they run.
+    pub fn wanted(&self) -> Wanted {
+        Wanted(self.1.clone())
+    }
+
+    /// Each call has a connection to itself, so one that waits for a frozen app holds up no other.
+    /// A connection that has failed is dropped.
     fn with_reader<T>(&self, work: impl FnOnce(&mut Reader) -> io::Result<T>) -> Result<T> {
-        let mut slot = self.0.reader.lock().unwrap_or_else(PoisonError::into_inner);
-        let result = slot.take().map_or_else(|| Reader::new(self.0.connect()?), Ok).and_then(|mut reader| {
+        let idle = || self.0.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = idle().take();
+        let result = spare.map_or_else(|| Reader::new(self.0.connect()?), Ok).and_then(|mut reader| {
+            reader.heed(self.1.clone());
             let value = work(&mut reader)?;
-            *slot = Some(reader);
+            idle().get_or_insert(reader);
             Ok(value)
         });
         result.map_err(|cause| {
@@ -145,5 +152,13 @@ impl Bus {
             ErrorKind::Failed
                 .error(format!("the session's accessibility bus or registry does not answer ({cause}); {next}"))
         })
+    }
+}
+
+pub struct Wanted(Cancelled);
+
+impl Drop for Wanted {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
     }
 }

@@ -26,13 +26,19 @@ pub fn restore(snapshot: &mut Snapshot) {
     let mut shifts = vec![(0, 0); snapshot.controls.len()];
     for parent in Vec::from_iter(snapshot.all()) {
         let outer = &snapshot[parent];
-        let inside = outer.children.iter().copied().filter(|&child| snapshot[child].place.surface == outer.place.surface);
+        let inside =
+            outer.children.iter().copied().filter(|&child| snapshot[child].place.surface == outer.place.surface);
         let inside = Vec::from_iter(inside);
         let drawn = || inside.iter().map(|&child| &snapshot[child]).filter(|child| child.sight != Sight::Hidden);
         // A popover's own content is measured from its surface.
         let is_surface = outer.parent.is_some_and(|above| snapshot[above].place.surface != outer.place.surface);
-        let lost = match outer.has(Quirk::LosesPadding) && !is_surface && drawn().all(|child| child.quirks == outer.quirks) {
-            true => lost(outer.extents, drawn().map(|child| child.extents), drawn().all(|child| child.role == Role::Label)),
+        let lost = match outer.has(Quirk::LosesPadding)
+            && !is_surface
+            && drawn().all(|child| child.quirks == outer.quirks)
+        {
+            true => {
+                lost(outer.extents, drawn().map(|child| child.extents), drawn().all(|child| child.role == Role::Label))
+            }
             false => (0, 0),
         };
         let shift = (shifts[parent].0 + lost.0, shifts[parent].1 + lost.1);

@@ -102,6 +102,11 @@ impl<'a, T> Pipeline<'a, T> {
         self.send(index);
     }
 
+    /// The apps that have yet to answer something.
+    pub fn owing(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.lanes.iter().filter(|lane| lane.under_way > 0).map(|lane| &lane.bus)
+    }
+
     /// Gives up on all that is unanswered, and returns the apps that owed it.
     pub fn abandon(&mut self) -> Vec<Arc<str>> {
         self.sent.clear();

@@ -109,7 +109,10 @@ fn looks_like_popup(parent: &Control, child: &Control) -> bool {
             }
             (Toolkit::Qt, _, Role::PopupMenu) | (Toolkit::Atk, Role::Menu, _) | (Toolkit::Gtk4, _, Role::Menu) => true,
             (Toolkit::Gtk4, _, role) if is_popover_role(role) => {
-                is_larger && !roles::is_viewport(parent.role) && parent.extents.height > 0
+                // What fills a scrolling pane is its viewport, whatever its role.
+                let fills_pane =
+                    parent.place.scrolls && parent.bounds().is_some_and(|own| own.height >= parent.place.clip.height);
+                is_larger && !roles::is_viewport(parent.role) && !fills_pane && parent.extents.height > 0
             }
             (Toolkit::Gecko, _, Role::Menu) => parent.parent.is_none(),
             _ => false,
@@ -226,7 +229,11 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
         };
     }
     // A menu that is drawn within the window is still not bound by the item that opened it.
-    if child.role == Role::PopupMenu || child.is_inner_popup() { Place { clip: stage.area(usual.surface), ..usual } } else { usual }
+    if child.role == Role::PopupMenu || child.is_inner_popup() {
+        Place { clip: stage.area(usual.surface), ..usual }
+    } else {
+        usual
+    }
 }
 
 /// Swing measures the items of a popup menu from the corner of what opened it. They fill the menu but for its border.
@@ -234,7 +241,9 @@ pub fn centre_swing_items(snapshot: &mut Snapshot) {
     let is_menu = |&menu: &usize| (snapshot[menu].toolkit, snapshot[menu].role) == (Toolkit::Java, Role::PopupMenu);
     for menu in Vec::from_iter(snapshot.all().filter(is_menu)) {
         let items = Vec::from_iter(snapshot[menu].children.iter().filter_map(|&item| snapshot[item].bounds()));
-        let (Some(first), Some(last), Some(whole)) = (items.first(), items.last(), snapshot[menu].bounds()) else { continue };
+        let (Some(first), Some(last), Some(whole)) = (items.first(), items.last(), snapshot[menu].bounds()) else {
+            continue;
+        };
         let (x, y) = Rect { height: last.bottom().saturating_sub(first.y), ..*first }.centre();
         let (dx, dy) = (whole.centre().0.saturating_sub(x), whole.centre().1.saturating_sub(y));
         for item in Vec::from_iter(snapshot.descendants(menu).skip(1)) {
@@ -298,7 +307,9 @@ pub fn sight(parent: &Control, child: &Control) -> Sight {
         return Sight::Hidden;
     }
     // A cell of GTK 3 has a part for each way to draw it, and those that are not in use have no width.
-    if (child.toolkit, parent.role, child.role) == (Toolkit::Atk, Role::TableCell, Role::TableCell) && child.extents.width == 0 {
+    if (child.toolkit, parent.role, child.role) == (Toolkit::Atk, Role::TableCell, Role::TableCell)
+        && child.extents.width == 0
+    {
         return Sight::Hidden;
     }
     // GTK 3 takes a viewport that has been scrolled to be out of view itself.

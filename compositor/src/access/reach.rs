@@ -97,7 +97,8 @@ impl Snapshot {
             };
             let later = siblings.iter().copied().skip_while(|&other| other != outer).skip(1).take(MAX_LAYERS);
             let holds_controls = |&sheet: &usize| {
-                self.descendants(sheet).any(|inner| self[inner].visible_part().is_some() && !self[inner].name.is_empty())
+                self.descendants(sheet)
+                    .any(|inner| self[inner].visible_part().is_some() && !self[inner].name.is_empty())
             };
             later.skip_while(|other| !is_backdrop(other)).skip(1).find(holds_controls)
         })
@@ -139,7 +140,9 @@ impl Snapshot {
     pub fn bubble_over(&self, index: usize, point: (i32, i32)) -> Option<usize> {
         let floats = |other: &Control| other.place.in_popup && other.place.surface == self[index].place.surface;
         self[self.root_of(index)].children.iter().copied().find(|&other| {
-            floats(&self[other]) && !self[index].place.in_popup && self[other].visible_part().is_some_and(|part| part.contains(point))
+            floats(&self[other])
+                && !self[index].place.in_popup
+                && self[other].visible_part().is_some_and(|part| part.contains(point))
         })
     }
 
@@ -148,6 +151,8 @@ impl Snapshot {
         let later = self.descendants(self.root_of(index)).skip_while(|&other| other != index);
         // What floats is above all that does not.
         let later = later.filter(|&other| self[other].place.in_popup || !self[index].place.in_popup);
+        let popup = self.ancestors(index).find(|&outer| self[outer].is_inner_popup());
+        let later = later.filter(|&other| popup.is_none_or(|popup| self.is_within(other, popup)));
         let is_solid = |other: &Control| {
             roles::is_interactive(other.aria) || matches!(other.aria, "dialog" | "alert" | "menu" | "scrollbar")
         };
@@ -176,8 +181,10 @@ impl Snapshot {
     pub fn points(&self, index: usize) -> Vec<(i32, i32)> {
         let Some(part) = self[index].visible_part() else { return vec![] };
         let mut points = spread(part);
-        let inner =
-            self.descendants(index).skip(1).filter(|&inner| matches!(self[inner].aria, "button" | "checkbox" | "switch" | "link"));
+        let inner = self
+            .descendants(index)
+            .skip(1)
+            .filter(|&inner| matches!(self[inner].aria, "button" | "checkbox" | "switch" | "link"));
         let inner: Vec<_> =
             inner.filter_map(|inner| self[inner].visible_part()).filter(|&inner| inner != part).collect();
         points.sort_by_key(|&point| inner.iter().any(|inner| inner.contains(point)));

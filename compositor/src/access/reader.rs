@@ -11,27 +11,40 @@ use std::{
 use super::{
     calls::{Answer, Call, Coordinates, ROOT},
     link::{DAEMON, Link},
-    links::Links,
+    links::{Cancelled, Links},
     pipeline::Pipeline,
     quirks::{Quirks, Version},
     service::REGISTRY,
     snapshot::{Object, Snapshot, Stage},
     toolkit::Toolkit,
-    walk::{App, Scope, Strays, Viewports, Walk},
+    walk::{App, STRAGGLING, Scope, Strays, Viewports, Walk},
 };
 
 const BUS_PATIENCE: Duration = Duration::from_secs(3);
 
+/// What never changes about a connection: its process and, once it has said, its toolkit.
+type Connection = (Option<i32>, Option<(Toolkit, Quirks)>);
+
 pub struct Reader {
     links: Links,
-    /// What never changes about a connection: its process and, once it has said, its toolkit.
-    known: HashMap<Arc<str>, (Option<i32>, Option<(Toolkit, Quirks)>)>,
+    known: HashMap<Arc<str>, Connection>,
     viewports: Viewports,
+    /// The processes that did not answer the last reading.
+    silent: Vec<i32>,
 }
 
 impl Reader {
     pub fn new(socket: UnixStream) -> io::Result<Self> {
-        Ok(Self { links: Links::new(Link::to_bus(socket)?), known: HashMap::new(), viewports: Viewports::default() })
+        Ok(Self {
+            links: Links::new(Link::to_bus(socket)?),
+            known: HashMap::new(),
+            viewports: Viewports::default(),
+            silent: vec![],
+        })
+    }
+
+    pub fn heed(&mut self, cancelled: Cancelled) {
+        self.links.cancelled = cancelled;
     }
 
     /// Makes the calls together, and returns their answers in order.
@@ -52,7 +65,14 @@ impl Reader {
         // An app that hangs may use up half of the time, and the others still get read.
         let halfway = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
         let apps = self.apps(&stage, halfway)?;
-        let snapshot = Walk::new(Pipeline::new(&mut self.links), stage, scope).run(&apps, strays, &mut self.viewports, (halfway, deadline))?;
+        let snapshot = Walk::new(Pipeline::new(&mut self.links), stage, scope).run(
+            &apps,
+            strays,
+            &mut self.viewports,
+            (halfway, deadline),
+        )?;
+        let silent = snapshot.stage.surfaces.iter().filter(|surface| snapshot.silent.contains(&surface.window));
+        self.silent = silent.filter_map(|surface| surface.pid).collect();
         // It may be the bus that has stopped, and not an app.
         if snapshot.exhausted || !snapshot.silent.is_empty() {
             self.links.to(DAEMON.0).ask(DAEMON, "GetId", &(), Instant::now() + BUS_PATIENCE)?;
@@ -78,15 +98,22 @@ impl Reader {
             if let Some(&(Some(pid), toolkit)) = self.known.get(&root.bus)
                 && stage.surfaces.iter().any(|surface| surface.pid == Some(pid))
             {
-                apps.push(App { root, pid, toolkit });
+                apps.push(App { root, pid, toolkit, was_silent: self.silent.contains(&pid) });
             }
         }
+        let is_alone = apps.len() == 1;
         let unknown: Vec<_> = apps.iter_mut().filter(|app| app.toolkit.is_none()).collect();
         let about = |app: &&mut App| {
-            [Call::ToolkitName, Call::ToolkitVersion, Call::Name].map(|call| (app.root.clone(), Coordinates::Screen, call))
+            [Call::ToolkitName, Call::ToolkitVersion, Call::Name]
+                .map(|call| (app.root.clone(), Coordinates::Screen, call))
         };
         let calls: Vec<_> = unknown.iter().flat_map(about).collect();
-        let patience = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
+        let longest = match unknown.iter().all(|app| app.was_silent) {
+            _ if is_alone => Duration::MAX,
+            true => STRAGGLING / 20,
+            false => STRAGGLING,
+        };
+        let patience = Instant::now() + longest.min(deadline.saturating_duration_since(Instant::now()) / 2);
         for (app, answers) in unknown.into_iter().zip(self.ask(&calls, patience)?.as_chunks::<3>().0) {
             let [toolkit, version, name] = answers.each_ref().map(|answer| answer.string().unwrap_or_default());
             app.toolkit = (answers.iter().all(|answer| answer.0.is_some()))

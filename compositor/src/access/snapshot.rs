@@ -5,7 +5,13 @@ use std::sync::Arc;
 use agentcomp_protocol::{Rect, WindowId};
 use atspi::{Role, State};
 
-use super::{calls::Coordinates, link::Address, quirks::{Quirk, Quirks}, roles, toolkit::Toolkit};
+use super::{
+    calls::Coordinates,
+    link::Address,
+    quirks::{Quirk, Quirks},
+    roles,
+    toolkit::Toolkit,
+};
 use crate::scene::Kind;
 
 /// An accessible object: its app's name on the bus, and its path there.

@@ -46,7 +46,9 @@ impl<'a> Announcer<'a> {
             ("GetAddress", _) => answer.build(&self.address),
             ("Introspect", _) => answer.build(&DESCRIPTION),
             // AccessKit asks this way, and before 0.22 it publishes only for a screen reader.
-            ("GetAll", _) => answer.build(&HashMap::from([ENABLED, SCREEN_READER].map(|name| (name, Variant::Bool(true))))),
+            ("GetAll", _) => {
+                answer.build(&HashMap::from([ENABLED, SCREEN_READER].map(|name| (name, Variant::Bool(true)))))
+            }
             // Other apps may behave differently for one, and we want them as a sighted person has them.
             ("Get", Some(SCREEN_READER)) => {
                 self.asking_as_qt.insert(asker);

@@ -46,6 +46,7 @@ pub fn tidy(snapshot: &mut Snapshot) {
             control.name.clear();
         }
     }
+    unfocus_proxies(snapshot, &order);
     // Children first, since a parent may take its name or value from them.
     for &index in order.iter().rev() {
         settle_text(snapshot, index);
@@ -76,13 +77,29 @@ fn settle_focus(snapshot: &mut Snapshot, index: usize) {
     let control = &snapshot[index];
     let is_current = control.toolkit == Toolkit::Qt && control.states.has(State::Focused);
     let Some(holder) = control.parent.map(|holder| &snapshot[holder]).filter(|_| is_current) else { return };
-    let is_idle = roles::is_grid(holder.role) && !holder.states.has(State::Focused) && control.states.has(State::Transient);
+    let is_idle =
+        roles::is_grid(holder.role) && !holder.states.has(State::Focused) && control.states.has(State::Transient);
     let (is_tab, states) = (control.aria == "tab", &mut snapshot.controls[index].states.0);
     if is_tab {
         *states |= State::Selected as u64;
     }
     if is_tab || is_idle {
         *states &= !(State::Focused as u64);
+    }
+}
+
+/// A Qt button that passes its focus on to a field, as those of Kate's status bar do, claims to have it too.
+fn unfocus_proxies(snapshot: &mut Snapshot, order: &[usize]) {
+    let has_focus =
+        |&index: &usize| snapshot[index].toolkit == Toolkit::Qt && snapshot[index].states.has(State::Focused);
+    let (buttons, others): (Vec<_>, Vec<_>) =
+        order.iter().copied().filter(has_focus).partition(|&index| snapshot[index].aria == "button");
+    let fields = others.into_iter().filter(|&index| snapshot[index].aria == "textbox");
+    let windows = Vec::from_iter(fields.map(|field| snapshot.root_of(field)));
+    for button in buttons {
+        if windows.contains(&snapshot.root_of(button)) {
+            snapshot.controls[button].states.0 &= !(State::Focused as u64);
+        }
     }
 }
 

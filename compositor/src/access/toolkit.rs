@@ -46,7 +46,11 @@ impl Toolkit {
     /// its origin and covers popups too, while "window" is garbled by Qt 5 everywhere and by
     /// Qt 6 in dialogs. Later versions of GTK 4 only have "window". For WebKit, that starts at the page's corner.
     pub fn coordinates(self) -> Coordinates {
-        if matches!(self, Self::Gtk4 | Self::WebKit | Self::AccessKit) { Coordinates::Window } else { Coordinates::Screen }
+        if matches!(self, Self::Gtk4 | Self::WebKit | Self::AccessKit) {
+            Coordinates::Window
+        } else {
+            Coordinates::Screen
+        }
     }
 
     /// ATK's bridge also answers on a socket of its own.
@@ -110,7 +114,9 @@ impl Toolkit {
         // GTK 4 joins the names of a widget's labels, which are often the same but for a mnemonic mark.
         let middle = name.len() / 2;
         let halves = name.get(..middle).zip(name.get(middle..).and_then(|rest| rest.strip_prefix(' ')));
-        halves.filter(|(first, second)| first == second || first.replacen('_', "", 1) == *second).map_or(name, |pair| pair.1)
+        halves
+            .filter(|(first, second)| first == second || first.replacen('_', "", 1) == *second)
+            .map_or(name, |pair| pair.1)
     }
 }
 

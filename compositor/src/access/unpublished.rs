@@ -85,6 +85,6 @@ impl Snapshot {
     /// Whether more controls are likely to come without any sign.
     pub fn expects_more(&self) -> bool {
         let is_starting = |root| is_empty(self, root) && matches!(self.reason(root), Reason::NotYet);
-        self.roots.first().is_some_and(|&root| self.is_loading(root) || is_starting(root))
+        !self.silent.is_empty() || self.roots.first().is_some_and(|&root| self.is_loading(root) || is_starting(root))
     }
 }

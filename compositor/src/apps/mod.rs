@@ -56,6 +56,8 @@ pub struct Apps {
     log: Log,
     /// What the gate has lately refused, and when.
     pub refusals: Arc<Mutex<VecDeque<(Instant, String)>>>,
+    /// An app that has ended badly since the last one was started, until a step has told of it.
+    pub untold_crash: Option<u32>,
     /// Whether the sandbox has died under us.
     lost: bool,
 }
@@ -100,6 +102,10 @@ impl Program {
         String::from_utf8_lossy(&self.tail).trim().into()
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.status.exit_status().is_some_and(|status| status != 0)
+    }
+
     pub fn is_running(&self) -> bool {
         self.status == AppStatus::Running
     }
@@ -127,6 +133,7 @@ impl Apps {
             last_id: 0,
             log: Log::default(),
             refusals: Arc::default(),
+            untold_crash: None,
             lost: false,
         })
     }
@@ -151,6 +158,12 @@ impl Apps {
                     refusals.push_front((Instant::now(), line));
                 }
             });
+            let log = self.log.clone();
+            let tell: Notify = Arc::new(move |line| {
+                log.note(&format!("share: {line}"));
+                crate::audit::add("app", "share", &line);
+            });
+            self.sandbox.guard_shares(policy, tell).map_err(sandbox_error)?;
             let variables = self.sandbox.open_gate(policy, &notify).map_err(sandbox_error)?;
             self.surroundings.add_variables(variables);
         }
@@ -160,6 +173,8 @@ impl Apps {
     /// Ends every program. Returns where their documents are kept, if they saved any.
     pub fn end(&mut self) -> Result<Option<PathBuf>> {
         self.sandbox.end();
+        // If this fails, links that are made there later are not trusted either.
+        let _ = self.surroundings.policy().map(|policy| sandbox::lent::note(&policy.writable, true));
         self.home.take().map_or(Ok(None), |home| home.retire().map_err(sandbox_error))
     }
 
@@ -170,6 +185,19 @@ impl Apps {
     /// The programs that were started as apps, oldest first.
     pub fn apps(&self) -> impl DoubleEndedIterator<Item = &Program> {
         self.programs.iter().filter(|program| program.purpose == Purpose::App)
+    }
+
+    /// Whether a session id inside is that of another app or command than this one.
+    pub fn is_anothers(&self, session: i32, id: u32) -> bool {
+        let mut others = self
+            .programs
+            .iter()
+            .filter(|other| other.id != id && matches!(other.purpose, Purpose::App | Purpose::Command));
+        others.any(|other| other.pid == Some(session))
+    }
+
+    pub fn runs_anything(&self) -> bool {
+        self.programs.iter().any(|program| program.is_running() && program.purpose != Purpose::Service)
     }
 
     pub fn log(&self) -> &Log {
@@ -283,6 +311,10 @@ impl Apps {
                 program.status = status.code().map_or(killed, |status| AppStatus::Exited { status });
             }
             Report::Ready => {}
+        }
+        if program.purpose == Purpose::App {
+            self.untold_crash =
+                Some(id).filter(|_| program.has_failed()).or(self.untold_crash.filter(|_| !program.is_running()));
         }
         match (program.purpose, program.status, &program.refusal) {
             (Purpose::Command, ..) | (Purpose::Service | Purpose::Display, AppStatus::Running, _) => {}

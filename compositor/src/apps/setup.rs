@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ffi::OsString, fs, path::Path};
 
 use agentcomp_protocol::{Error, Net, Result, Settings, runtime};
-use agentcomp_sandbox::{Limits, Network, OWN_FOLDER, Policy, RUNTIME, SYSTEM_PATH, Sandbox, Setup, home::Home};
+use agentcomp_sandbox::{Limits, Network, OWN_FOLDER, Policy, RUNTIME, SYSTEM_PATH, Sandbox, Setup, home::Home, lent};
 
 use super::{
     BUS_SOCKET, WAYLAND_SOCKET, X11_SOCKET, sandbox_error,
@@ -16,6 +16,8 @@ pub struct Site<'a> {
     pub session: &'a str,
     pub settings: &'a Settings,
     pub folder: &'a Path,
+    /// The same by a path that leaves room for a socket's name in an address.
+    pub short_folder: &'a Path,
     pub x11: Option<&'a Display>,
     /// Whether apps are to know of nothing but X11.
     pub only_x11: bool,
@@ -73,19 +75,16 @@ impl Site<'_> {
         if let Some(display) = self.x11 {
             fs::write(self.folder.join(AUTHORITY), &display.authority).map_err(Error::cannot("write the X cookie"))?;
         }
-        Ok((sandbox, None, Surroundings::unconfined(self.folder, platform, self.settings.run)?))
+        Ok((sandbox, None, Surroundings::unconfined(self.short_folder, platform, self.settings.run)?))
     }
 
     fn confined(&self, platform: Platform) -> Result<(Sandbox, Option<Home>, Surroundings)> {
         let (policy, inside) = (policy(self.settings)?, Path::new(RUNTIME));
-        let home = self
-            .settings
-            .profile
-            .as_deref()
-            .map_or_else(|| Home::create(self.session), Home::profile)
-            .map_err(sandbox_error)?;
+        lent::note(&policy.writable, false).map_err(sandbox_error)?;
+        let home = Home::create(self.session, self.settings.profile.as_deref()).map_err(sandbox_error)?;
         let sockets = [WAYLAND_SOCKET, BUS_SOCKET].map(|name| (self.folder.join(name), inside.join(name))).into();
-        let mut setup = Setup { home: home.path().into(), sockets, files: surroundings::files() };
+        let mut setup =
+            Setup { home: home.path().into(), root: home.root().into(), sockets, files: surroundings::files() };
         if let Some(display) = self.x11 {
             setup.sockets.push((self.folder.join(X11_SOCKET), display.socket()));
             setup.files.push((Path::new(SETTINGS_INSIDE).join(AUTHORITY), display.authority.clone()));

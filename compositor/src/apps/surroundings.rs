@@ -16,7 +16,7 @@ use agentcomp_protocol::{
     Command, Error, Result, bail,
     runtime::{self, xdg_folder},
 };
-use agentcomp_sandbox::{HOME, Policy, Program, RUNTIME, SYSTEM_PATH, Start};
+use agentcomp_sandbox::{HOME, Policy, Program, RUNTIME, SYSTEM_PATH, Start, TEMPORARY};
 
 use super::{BUS_SOCKET, WAYLAND_SOCKET};
 
@@ -118,6 +118,7 @@ impl Surroundings {
             ("SHELL", "/bin/sh"),
             ("PATH", SYSTEM_PATH),
             ("XDG_RUNTIME_DIR", RUNTIME),
+            ("TMPDIR", TEMPORARY),
             ("WAYLAND_DISPLAY", WAYLAND_SOCKET),
             ("LANG", "C.UTF-8"),
             ("XDG_CONFIG_DIRS", "/etc/xdg:/etc/agentcomp"),

@@ -6,7 +6,8 @@ use smithay::{
     wayland::{
         compositor::{get_role, with_states},
         shell::wlr_layer::{
-            Anchor, LAYER_SURFACE_ROLE, Layer, LayerSurface, LayerSurfaceCachedState, WlrLayerShellHandler, WlrLayerShellState,
+            Anchor, LAYER_SURFACE_ROLE, Layer, LayerSurface, LayerSurfaceCachedState, WlrLayerShellHandler,
+            WlrLayerShellState,
         },
     },
 };

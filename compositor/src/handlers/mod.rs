@@ -5,6 +5,7 @@ mod layer;
 mod limits;
 mod loan;
 mod peer;
+pub mod qt_text_input;
 mod selection;
 mod shell;
 mod subsurface;

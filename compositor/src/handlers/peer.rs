@@ -7,6 +7,7 @@ use std::{
         Arc, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
+    time::Instant,
 };
 
 use smithay::{
@@ -34,6 +35,7 @@ pub struct Peer {
     xwayland: AtomicBool,
     pinged: AtomicU32,
     answered: AtomicU32,
+    drew: Mutex<Instant>,
 }
 
 impl ClientData for Peer {
@@ -54,7 +56,13 @@ impl Peer {
             xwayland: AtomicBool::default(),
             pinged: AtomicU32::default(),
             answered: AtomicU32::default(),
+            drew: Instant::now().into(),
         })
+    }
+
+    /// When it last committed a surface.
+    pub fn drew(&self) -> MutexGuard<'_, Instant> {
+        self.drew.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn usage(&self) -> MutexGuard<'_, Usage> {

@@ -17,6 +17,11 @@ use wayland_protocols_plasma::text_input::v2::server::{
     zwp_text_input_v2::{self as v2, ZwpTextInputV2},
 };
 
+use super::qt_text_input::{
+    self,
+    input::{self as qt, QtTextInputMethodV1},
+    manager::{self as manager_qt, QtTextInputMethodManagerV1},
+};
 use crate::Desktop;
 
 #[derive(Default)]
@@ -33,6 +38,7 @@ struct TextInput {
 }
 
 enum Version {
+    Qt(QtTextInputMethodV1),
     Two(ZwpTextInputV2),
     Three { input: ZwpTextInputV3, pending: bool, commits: u32 },
 }
@@ -44,8 +50,10 @@ impl TextInput {
         }
         let serial = SERIAL_COUNTER.next_serial().into();
         match &mut self.version {
+            Version::Qt(input) if entering => input.enter(surface),
             Version::Two(input) if entering => input.enter(serial, surface),
             Version::Three { input, .. } if entering => input.enter(surface),
+            Version::Qt(input) if surface.is_alive() => input.leave(surface),
             Version::Two(input) if surface.is_alive() => input.leave(serial, surface),
             Version::Three { input, .. } if surface.is_alive() => input.leave(surface),
             _ => {}
@@ -81,6 +89,10 @@ impl TextInputs {
 
     pub fn commit(&self, text: &str) {
         match self.active().map(|active| &active.version) {
+            Some(Version::Qt(input)) => {
+                input.start_input_method_event(0, 0);
+                input.end_input_method_event(0, text.into(), String::new(), 0, 0);
+            }
             Some(Version::Two(input)) => input.commit_string(text.into()),
             Some(Version::Three { input, commits, .. }) => {
                 input.commit_string(Some(text.into()));
@@ -112,6 +124,14 @@ impl TextInputs {
         }
     }
 
+    fn request_qt(&mut self, id: ObjectId, request: qt::Request) {
+        match request {
+            qt::Request::Enable { surface } => self.request_v2(id, v2::Request::Enable { surface }),
+            qt::Request::Disable { surface } => self.request_v2(id, v2::Request::Disable { surface }),
+            _ => {}
+        }
+    }
+
     fn request_v3(&mut self, id: ObjectId, request: v3::Request) {
         if let Some(TextInput { enabled, version: Version::Three { pending, commits, .. }, .. }) = self.find(id) {
             match request {
@@ -125,7 +145,7 @@ impl TextInputs {
 }
 
 macro_rules! serve {
-    ($manager:ty, $module:ident, $input:ty, $version:expr, $handler:ident) => {
+    ($manager:ty, $module:ident, $input:ty, $version:expr, $handler:ident, $is_offered:expr) => {
         impl GlobalDispatch<$manager, ()> for Desktop {
             fn bind(
                 _: &mut Self,
@@ -136,6 +156,10 @@ macro_rules! serve {
                 init: &mut DataInit<Self>,
             ) {
                 init.init(new, ());
+            }
+
+            fn can_view(client: Client, (): &()) -> bool {
+                $is_offered(&client)
             }
         }
 
@@ -176,11 +200,20 @@ macro_rules! serve {
     };
 }
 
-serve!(ZwpTextInputManagerV2, manager_v2, ZwpTextInputV2, Version::Two, request_v2);
+serve!(ZwpTextInputManagerV2, manager_v2, ZwpTextInputV2, Version::Two, request_v2, |_| true);
+serve!(
+    QtTextInputMethodManagerV1,
+    manager_qt,
+    QtTextInputMethodV1,
+    Version::Qt,
+    request_qt,
+    qt_text_input::is_needed_by
+);
 serve!(
     ZwpTextInputManagerV3,
     manager_v3,
     ZwpTextInputV3,
     |input| Version::Three { input, pending: false, commits: 0 },
-    request_v3
+    request_v3,
+    |_| true
 );

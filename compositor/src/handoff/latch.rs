@@ -21,6 +21,9 @@ pub struct Latch {
     /// How long the pauses before this one took together.
     paused_before: Duration,
     quiet_since: Option<Time>,
+    /// What is wrong with its file, if it is only set because of that.
+    #[serde(skip)]
+    damage: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -100,6 +103,17 @@ impl Latch {
             (Event::ToggleQuiet, _) => self.quiet_since = (!self.is_quiet(now)).then_some(now),
             (Event::DismissCard, pause) => pause.iter_mut().for_each(|pause| pause.card_dismissed = true),
         }
+    }
+
+    /// One that holds agents since its file could not be read. `damage` says why, unless that may pass.
+    pub fn unreadable(damage: Option<String>, now: Time) -> Self {
+        let mut latch = Self::default();
+        latch.apply(Event::Pause { host: PathBuf::new() }, now);
+        Self { damage, ..latch }
+    }
+
+    pub fn damage(&self) -> Option<&str> {
+        self.damage.as_deref()
     }
 
     pub fn is_paused(&self) -> bool {

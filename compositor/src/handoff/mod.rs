@@ -76,6 +76,12 @@ pub fn is_paused() -> bool {
     Store::new().is_ok_and(|store| store.read().is_paused())
 }
 
+/// What is wrong with the latch's file, if anything, and the way out.
+pub fn latch_damage() -> Option<String> {
+    let next = "the human can resume in the viewer of `serve`, or delete that file";
+    Some(format!("{}, so agents are held in case it recorded a pause; {next}", Store::new().ok()?.read().damage()?))
+}
+
 /// Whether an agent has the real pointer and keyboard. Nothing but a pause counts as the human's then.
 pub fn is_borrowed() -> bool {
     Store::new().is_ok_and(|store| store.notes().iter().any(|note| note.borrowing))

@@ -11,7 +11,7 @@ use std::{
         unix::fs::{DirBuilderExt, MetadataExt},
     },
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::{Duration, Instant, SystemTime},
 };
 
 use agentcomp_protocol::{Error, Result};
@@ -21,6 +21,7 @@ use super::latch::{Event, Latch, Note, Time};
 
 const LATCH: &str = "latch.json";
 const NOTE_ENDING: &str = "note";
+const LOCK_PATIENCE: Duration = Duration::from_millis(500);
 
 pub fn now() -> Time {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
@@ -39,24 +40,31 @@ impl Store {
 
     /// A file that is damaged or cannot be read just now holds agents. A pause and a resume mend it.
     pub fn read(&self) -> Latch {
-        use io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+        use io::ErrorKind::{InvalidData, IsADirectory, NotADirectory, NotFound, PermissionDenied, UnexpectedEof};
         match fs::read(self.0.join(LATCH)).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
             Ok(latch) => latch,
             // A folder that is closed to this user has no pause of theirs.
             Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied) => Latch::default(),
-            Err(_) => {
-                let mut latch = Latch::default();
-                latch.apply(Event::Pause { host: PathBuf::new() }, now());
-                latch
+            Err(cause) => {
+                let damage = format!("the file {} is damaged ({cause})", self.0.join(LATCH).display());
+                Latch::unreadable(
+                    matches!(cause.kind(), InvalidData | UnexpectedEof | IsADirectory).then_some(damage),
+                    now(),
+                )
             }
         }
     }
 
-    /// Keeps others from changing the latch until the result is dropped.
+    /// Keeps others from changing the latch until the result is dropped. A process that was frozen with the lock
+    /// must not keep the human from pausing, so after a moment this goes on without it.
     pub fn lock(&self) -> io::Result<File> {
         self.make()?;
         let folder = File::open(&self.0)?;
-        folder.lock().map(|()| folder)
+        let deadline = Instant::now() + LOCK_PATIENCE;
+        while folder.try_lock().is_err() && Instant::now() < deadline {
+            std::thread::sleep(LOCK_PATIENCE / 500);
+        }
+        Ok(folder)
     }
 
     /// Returns the latch as it is then.
@@ -126,11 +134,13 @@ impl Store {
     }
 
     fn replace(&self, name: &str, value: &impl serde::Serialize) -> io::Result<File> {
-        let draft = self.0.join(format!("{name}.new"));
+        let draft = self.0.join(format!("{name}.{}", super::token().map_err(io::Error::other)?));
         let mut file = File::create(&draft)?;
-        file.lock()?;
-        file.write_all(&serde_json::to_vec(value)?)?;
-        fs::rename(draft, self.0.join(name)).map(|()| file)
+        let written = file.lock().and_then(|()| file.write_all(&serde_json::to_vec(value)?));
+        written
+            .and_then(|()| fs::rename(&draft, self.0.join(name)))
+            .map(|()| file)
+            .inspect_err(|_| drop(fs::remove_file(&draft)))
     }
 }
 

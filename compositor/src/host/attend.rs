@@ -63,7 +63,7 @@ impl Context {
         }
         let mut desktop = self.desktop.borrow_mut();
         desktop.scene.newcomers.must_wait =
-            window.is_some() && (handoff.latch().is_paused() || handoff.human.is_recent());
+            handoff.is_taken() || (window.is_some() && (handoff.latch().is_paused() || handoff.human.is_recent()));
         if self.queue.gesture_end().is_some() {
             return;
         }

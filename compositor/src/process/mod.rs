@@ -85,11 +85,24 @@ impl Process {
         String::from_utf8_lossy(&fs::read(format!("/proc/{}/maps", self.pid)).unwrap_or_default()).into()
     }
 
+    /// Whether it has yet to exit.
+    pub fn is_alive(self) -> bool {
+        fs::read_link(format!("/proc/{}/exe", self.pid))
+            .map_or_else(|cause| cause.kind() != io::ErrorKind::NotFound, |_| true)
+    }
+
+    /// How much it has written to disk.
+    pub fn bytes_written(self) -> u64 {
+        let counts = fs::read_to_string(format!("/proc/{}/io", self.pid)).unwrap_or_default();
+        counts.lines().find_map(|line| line.strip_prefix("write_bytes:")?.trim().parse().ok()).unwrap_or(0)
+    }
+
     /// How long it has run.
     pub fn age(self) -> Duration {
         let stat = fs::read(format!("/proc/{}/stat", self.pid)).unwrap_or_default();
         // The start is the 20th field after the name, in hundredths of a second since the boot.
-        let after_name = String::from_utf8_lossy(stat.rsplit(|&byte| byte == b')').next().unwrap_or_default()).into_owned();
+        let after_name =
+            String::from_utf8_lossy(stat.rsplit(|&byte| byte == b')').next().unwrap_or_default()).into_owned();
         let start = after_name.split_whitespace().nth(19).and_then(|ticks| ticks.parse::<u64>().ok()).unwrap_or(0);
         clock_time(libc::CLOCK_BOOTTIME).saturating_sub(Duration::from_millis(start.saturating_mul(10)))
     }

@@ -128,7 +128,23 @@ impl Context {
         is_paused
     }
 
+    /// Films the screen as it is before the apps are asked to close.
+    pub fn film_ending(&self) {
+        if let Some(recorder) = self.recorder.borrow_mut().as_mut() {
+            self.follow_pause(recorder);
+            self.film(recorder, true);
+        }
+    }
+
+    fn is_closing_apps(&self) -> bool {
+        self.quitting.get() > 0 || (self.stopping.get() && self.desktop().scene.is_empty() && !self.settings.run)
+    }
+
     fn film(&self, recorder: &mut Recorder, is_last: bool) -> Option<Instant> {
+        // A video ends with the apps as they were, and not with the empty screen that their closing leaves.
+        if self.is_closing_apps() {
+            return None;
+        }
         let (video, revision) = (recorder.video.as_mut()?, self.desktop().scene.revision());
         let period = |last| {
             if last == revision || recorder.is_paused {
@@ -189,18 +205,32 @@ impl Context {
     }
 
     /// Adds a row with the picture as it is now, and returns once it is on disk.
-    pub async fn record_row(&self, mut row: Row) {
+    pub async fn record_row(&self, row: Row) {
         let is_paused = || self.recorder.borrow_mut().as_mut().is_some_and(|recorder| self.follow_pause(recorder));
         let (bus, stage) = (self.access.bus(), self.stage());
         let has_windows = !stage.surfaces.is_empty();
         let mut is_fresh = false;
         if row.failed && has_windows && self.access.is_ready() && !is_paused() {
+            let _wanted = bus.wanted();
             let read = self.beside(move || bus.read(stage, Scope::default(), Instant::now() + PATIENCE)).await;
             is_fresh = read.as_ref().is_ok_and(|snapshot| !snapshot.roots.is_empty());
             read.iter().filter(|_| !is_paused()).for_each(|snapshot| self.remember_tree(snapshot));
         }
-        let is_paused = is_paused();
+        self.add_row(row, is_fresh);
+        let is_written = || {
+            self.recorder
+                .borrow()
+                .as_ref()
+                .and_then(|recorder| recorder.trace.as_ref())
+                .is_none_or(|trace| trace.rows.backlog() == 0)
+        };
+        self.holds(Instant::now() + PATIENCE, is_written).await;
+    }
+
+    /// Adds a row with the picture as it is, and waits for nothing. `is_fresh` says that the tree was read just now.
+    pub fn add_row(&self, mut row: Row, is_fresh: bool) {
         if let Some(recorder) = self.recorder.borrow_mut().as_mut() {
+            let (is_paused, has_windows) = (self.follow_pause(recorder), !self.desktop().scene.is_empty());
             self.glance(recorder, true);
             let Some(trace) = &recorder.trace else { return };
             row.tree = trace.last_tree.as_ref().filter(|_| row.failed && !is_paused).map(|(at, snapshot)| {
@@ -218,14 +248,6 @@ impl Context {
             row.diff.take_if(|_| is_paused);
             recorder.add(row, (!is_paused).then_some(frame));
         }
-        let is_written = || {
-            self.recorder
-                .borrow()
-                .as_ref()
-                .and_then(|recorder| recorder.trace.as_ref())
-                .is_none_or(|trace| trace.rows.backlog() == 0)
-        };
-        self.holds(Instant::now() + PATIENCE, is_written).await;
     }
 
     /// For the command of `run`.

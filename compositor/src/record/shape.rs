@@ -42,12 +42,11 @@ pub fn title(verb: &Verb) -> Option<String> {
         |command: &agentcomp_protocol::Command| command.arguments.first().map(|name| quoted(&name.to_string_lossy()));
     let action = match verb {
         Verb::Act(action) => action,
-        Verb::Look => return Some("look".into()),
         Verb::Launch(launch) => return Some(format!("spawn {}", program(&launch.command)?)),
         Verb::Execute { command, .. } => return Some(format!("exec {}", program(command)?)),
         Verb::Attach { .. } => return Some("attach".into()),
         Verb::Detach => return Some("detach".into()),
-        Verb::Human(_) | Verb::State | Verb::Logs | Verb::Watch | Verb::Stop => return None,
+        Verb::Human(_) | Verb::Look | Verb::State | Verb::Logs | Verb::Watch | Verb::Stop { .. } => return None,
     };
     let flag = |name: &str, on: bool| on.then(|| format!("--{name}"));
     let text = |name: &str, text: &Option<String>| text.as_deref().map(|text| format!("--{name} {}", shape(text)));
@@ -112,16 +111,22 @@ pub fn quotes_text(verb: &Verb) -> bool {
     )
 }
 
-/// `masked` is the step's title, if quoted text that is not in that has to go.
-pub fn detail(result: &Result<Reply>, masked: Option<&str>) -> String {
-    let reply = match (result, masked) {
+/// What a step's result may hold that was typed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Secrecy<'a> {
+    None,
+    /// Any text that it quotes, apart from what is in this title of the step's.
+    QuotesBeyond(&'a str),
+}
+
+pub fn detail(result: &Result<Reply>, secrecy: Secrecy) -> String {
+    let reply = match (result, secrecy) {
         (Ok(reply), _) => reply,
-        // A line of a terminal may have been typed.
-        (Err(error), None) => return error.message.split("\n  cell:").next().unwrap_or_default().into(),
-        (Err(error), Some(title)) => return without_quotes(&error.message, title),
+        (Err(error), Secrecy::None) => return error.message.clone(),
+        (Err(error), Secrecy::QuotesBeyond(title)) => return without_quotes(&error.message, title),
     };
     let target = reply.target.iter().map(|target| match &target.control {
-        Some(control) if masked.is_none() && control.role != "line" => format!("{target} at {},{}", target.x, target.y),
+        Some(_) if secrecy == Secrecy::None => format!("{target} at {},{}", target.x, target.y),
         _ => format!("at {},{}", target.x, target.y),
     });
     let change = reply.outcome.map(|outcome| match outcome.picture {

@@ -19,7 +19,7 @@ use agentcomp_protocol::{Rect, Size, WindowId};
 use smithay::{
     backend::renderer::utils::with_renderer_surface_state,
     desktop::{LayerSurface, WindowSurfaceType, utils::under_from_surface_tree},
-    reexports::wayland_server::{DisplayHandle, protocol::wl_surface::WlSurface},
+    reexports::wayland_server::{DisplayHandle, Resource, protocol::wl_surface::WlSurface},
     utils::{Logical, Point, Rectangle},
     wayland::{
         compositor::{get_children, with_states},
@@ -36,6 +36,7 @@ pub use self::{
     window::Window,
 };
 use self::{popups::Popup, window::Shell};
+use crate::handlers::Peer;
 
 pub struct Scene {
     screen: Screen,
@@ -164,6 +165,9 @@ impl Scene {
     pub fn commit(&mut self, surface: &WlSurface) {
         self.touch();
         self.last_commit = Instant::now();
+        if let Some(client) = surface.client() {
+            *Peer::of(&client).drew() = self.last_commit;
+        }
         match self.index_of(surface) {
             Some(index) => self.commit_window(index),
             None => self.commit_popup(surface),

@@ -120,6 +120,8 @@ impl Step {
                 {
                     error
                 }
+                // The target may be in an app that was too busy to be waited for beside the others.
+                Err(error) if error.kind == ErrorKind::Timeout && self.access.expects_more.get() => error,
                 result => return result,
             };
             // The first attempt may have scrolled for a long time, and that was no waiting.
@@ -207,8 +209,13 @@ impl Step {
                 bail!(Covered, "{name} is behind the modal {}; answer or close that first", other(dialog))
             }
             Some(Blocker::Sheet(sheet)) => {
-                let first = snapshot.descendants(sheet).find(|&inner| !snapshot[inner].name.is_empty()).unwrap_or(sheet);
-                bail!(Covered, "{name} is behind the sheet that has {}; close that first, as with `key Escape`", other(first))
+                let first =
+                    snapshot.descendants(sheet).find(|&inner| !snapshot[inner].name.is_empty()).unwrap_or(sheet);
+                bail!(
+                    Covered,
+                    "{name} is behind the sheet that has {}; close that first, as with `key Escape`",
+                    other(first)
+                )
             }
             Some(Blocker::Dialog(dialog)) => {
                 let way = if snapshot[dialog].parent.is_none() {

@@ -1,6 +1,6 @@
 //! The session's own clipboard. It is not the human's.
 
-use agentcomp_protocol::{Reply, Result};
+use agentcomp_protocol::{Reply, Result, bail};
 
 use super::Step;
 use crate::handlers::{Contents, OWNER_PATIENCE, read_all};
@@ -16,7 +16,9 @@ impl Step {
 
     pub(super) async fn read_clipboard(&self) -> Result<Reply> {
         self.holds(self.answer_deadline(OWNER_PATIENCE), || !self.desktop().clipboard.is_lent()).await;
-        self.x11_clipboard_known(self.answer_deadline(OWNER_PATIENCE)).await;
+        if !self.x11_clipboard_known(self.answer_deadline(OWNER_PATIENCE)).await {
+            bail!(Timeout, "the X11 app that has the clipboard does not say what is on it; try again, or copy again");
+        }
         let contents = self.desktop().clipboard_contents()?;
         let text = match contents {
             Contents::Ours(text) => text.to_string(),

@@ -91,7 +91,13 @@ impl Step {
             bail!(Unmet, "{name} has the value {}, and not {}", short(held), short(value));
         }
         if let Some(text) = text.as_ref().filter(|text| !held.contains(*text)) {
-            bail!(Unmet, "{name} has the value {}, with no {} in it{}", short(held), short(text), control.unread_text());
+            bail!(
+                Unmet,
+                "{name} has the value {}, with no {} in it{}",
+                short(held),
+                short(text),
+                control.unread_text()
+            );
         }
         for wanted in &expect.state {
             let (state, holds) = Expect::state_of(wanted)?;

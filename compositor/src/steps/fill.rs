@@ -29,7 +29,9 @@ impl Held {
         // GTK 4 only shows that an entry hides its text once it has some.
         let is_masked = field.toolkit == Toolkit::Gtk4 && !text.is_empty() && text.chars().all(|c| DOTS.contains(&c));
         match text.split_once(wanted) {
-            _ if field.is_password() || is_masked => [wanted.chars().count(), wanted.encode_utf16().count()].contains(&self.length),
+            _ if field.is_password() || is_masked => {
+                [wanted.chars().count(), wanted.encode_utf16().count()].contains(&self.length)
+            }
             Some(("", "")) => true,
             // It may add a unit to its number.
             Some((before, after)) if field.aria == "spinbutton" => is_unit(before) && is_unit(after),
@@ -169,7 +171,8 @@ impl Step {
 
     async fn held_by(&self, field: &Control, wanted: &str) -> Result<Option<Held>> {
         let held = |text: String| Held { length: text.chars().count(), text };
-        if field.has_value_in_attribute() && field.aria == "spinbutton"
+        if field.has_value_in_attribute()
+            && field.aria == "spinbutton"
             && let Some(text) = self.ask(field, [Call::Attributes]).await?[0].attribute(VALUE_TEXT)
         {
             return Ok(Some(held(text)));

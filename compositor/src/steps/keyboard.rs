@@ -52,6 +52,15 @@ impl Step {
         self.focused_app().ok_or_else(|| self.nothing_open())
     }
 
+    /// Qt 6.11 handles a key at once and queues a click, so a key that follows too closely goes to the old focus.
+    async fn prepare_keyboard(&self) -> Result<()> {
+        self.check_keyboard().await?;
+        match self.focused_app().filter(|_| self.queue.is_hurried.take()) {
+            Some(app) => self.digested(&app).await,
+            None => Ok(()),
+        }
+    }
+
     /// Presses a chord's keys. They are released with the rest of what the step holds.
     pub(super) fn hold_chord(&self, chord: &Chord) -> Result<()> {
         self.chord_keys(chord)?.into_iter().for_each(|key| self.desktop().set(key, true));
@@ -88,7 +97,7 @@ impl Step {
     pub(super) async fn key(&self, key: Key) -> Result<Reply> {
         let (chords, hold) =
             (key.keys.iter().map(|chord| chord.parse()).collect::<Result<Vec<Chord>>>()?, hold_time(key.stroke)?);
-        self.check_keyboard().await?;
+        self.prepare_keyboard().await?;
         let (before, mut app, mut since) = (self.before().keys(), self.keyboard_app()?, self.changes());
         for (done, chord) in chords.iter().enumerate() {
             let how_far = |error: Error| error.kind.error(format!("after {done} of {} chords: {error}", chords.len()));
@@ -122,7 +131,7 @@ impl Step {
 
     pub(super) async fn type_text(&self, text: &str) -> Result<Reply> {
         let text = with_line_feeds(text);
-        self.check_keyboard().await?;
+        self.prepare_keyboard().await?;
         let (before, app) = (self.before().keys(), self.keyboard_app()?);
         if text.is_empty() {
             return Ok(Reply::default());

@@ -24,9 +24,14 @@ impl Step {
             self.check_settings(&expected)?;
         }
         if command.arguments.is_empty() {
-            return Ok(Reply::default());
+            return self.park(Need::Sight).await.map(|()| Reply::default());
         }
         self.start_services().await?;
+        // The session may be about to end, and then the caller starts another.
+        if !self.holds(self.deadline(FOREVER), || self.quitting.get() == 0 && !self.stopping.get()).await {
+            bail!(Timeout, "the session is being stopped, so nothing was started; try again");
+        }
+        self.park(Need::Sight).await?;
         let before = self.before();
         // A session has one browser.
         let unless_running = unless_running || kind == LaunchKind::Browser;
@@ -74,14 +79,17 @@ impl Step {
         let waiting = Rc::new(());
         let window = || {
             let (apps, mut desktop) = (self.apps.borrow(), self.desktop());
-            if let Some(session) = apps.program(id).and_then(|app| app.pid) {
+            if let Some(session) = apps.program(id).and_then(|app| app.pid).filter(|_| !self.options.by_human) {
                 desktop.scene.newcomers.add(session, &waiting);
             }
-            // A program that is still running draws its own windows, not another app's process.
+            // Only a program that has ended well can have handed its work to a copy that was running.
             let is_anothers = |app: &Recipient| {
-                let session = app.process.map(|process| process.inner_session);
-                apps.program(id).is_some_and(Program::is_running)
-                    && apps.apps().any(|app| app.id != id && app.pid == session)
+                let (session, program) = (app.process.map(|process| process.inner_session), apps.program(id));
+                match program.map(|program| program.status) {
+                    Some(AppStatus::Running) => session.is_some_and(|session| apps.is_anothers(session, id)),
+                    Some(AppStatus::Exited { status: 0 }) => false,
+                    _ => session != program.and_then(|program| program.pid),
+                }
             };
             let mut new = desktop.scene.windows().filter(|(placed, _)| !old.contains(&placed.window));
             new.find_map(|(_, window)| window.app().filter(|app| !is_anothers(app)))
@@ -158,6 +166,9 @@ impl Step {
         let _running = KillOnDrop(self, id);
         let ended = || {
             let apps = self.apps.borrow();
+            if let Some(session) = apps.program(id).and_then(|command| command.pid) {
+                self.desktop().scene.newcomers.add(session, &Rc::new(()));
+            }
             let program = apps.program(id).filter(|program| !program.is_running())?;
             Some(self.refusal(program).map_or_else(|| Ok(program.describe()), Err))
         };

@@ -14,17 +14,23 @@ use crate::{
 /// GTK 3 may leave a submenu to its timer, which is a little shorter than this.
 const SUBMENU_DELAY: Duration = Duration::from_millis(400);
 
+const RETRIES: usize = 2;
+
 impl Step {
     /// GTK 3 may take the first release in a menu for the end of the click that opened it, and then only highlights
     /// the item. It closes a menu before it acts on an item, so while nothing has changed, another click is safe.
     pub(super) async fn see_item_fire(&self, item: &Found, app: &Recipient, button: Button) -> Result<()> {
         let control = item.control();
         let is_gtk_3_item = control.toolkit == Toolkit::Atk && control.aria.starts_with("menuitem");
-        if is_gtk_3_item && item.snapshot.surface(item.index).kind == Kind::Menu && !self.has_fired(item, app).await? {
-            self.tap(button);
-            if !self.has_fired(item, app).await? {
+        if !is_gtk_3_item || item.snapshot.surface(item.index).kind != Kind::Menu {
+            return Ok(());
+        }
+        let mut retries = 0..RETRIES;
+        while !self.has_fired(item, app).await? {
+            if retries.next().is_none() {
                 bail!(Failed, "{} was clicked, but its menu is as it was; see `ui`", self.name_of(item));
             }
+            self.tap(button);
         }
         Ok(())
     }

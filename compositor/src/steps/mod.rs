@@ -21,7 +21,9 @@ mod read;
 mod reveal;
 mod select;
 mod settle;
+mod stop;
 mod tabs;
+mod telling;
 mod terminal;
 mod timers;
 mod viewer;
@@ -44,15 +46,15 @@ use agentcomp_protocol::{
 };
 use smithay::reexports::wayland_server::backend::ClientId;
 
-use self::park::{Need, Progress};
 pub use self::queue::Queue;
-use crate::{
-    context::Context,
-    record::{Row, shape},
+use self::{
+    park::{Need, Progress},
+    telling::Entry,
 };
+use crate::context::Context;
 
 /// How long a step waits for an app, unless it has a timeout of its own.
-const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(30);
 
 /// The kernel has no event for a thread going idle, so we look this often.
 const GLANCE: Duration = Duration::from_micros(250);
@@ -74,6 +76,8 @@ pub struct Step {
     parked: Cell<Duration>,
     /// For the trace, if a picture is not as expected.
     diff: Cell<Option<Vec<u8>>>,
+    /// Whether it has read a terminal, whose lines may have been typed.
+    has_read_terminal: Cell<bool>,
 }
 
 impl Deref for Step {
@@ -101,38 +105,16 @@ impl Step {
             progress: Rc::default(),
             parked: Cell::default(),
             diff: Cell::default(),
+            has_read_terminal: Cell::default(),
         }
     }
 
     pub async fn run(self, verb: Verb) -> Result<Reply> {
         // The human asks for the state and the window too, and must not use up the agent's news.
         let is_agents = matches!(verb, Verb::Act(_) | Verb::Look);
-        let row = shape::title(&verb).map(|title| (title, shape::quotes_text(&verb)));
+        let entry = Entry::begin(&self, &verb);
         let result = self.perform(verb).await;
-        if let Some((mut title, is_masked)) = row {
-            if title == "look" {
-                title = if self.options.tree.is_some() { "ui" } else { "screenshot" }.into();
-            }
-            let failure = result
-                .as_ref()
-                .err()
-                .map(|error| format!(": {}", serde_json::json!(error.kind).as_str().unwrap_or_default()));
-            crate::audit::add("agent", "step", &format!("{title}{}", failure.unwrap_or_default()));
-            if self.is_traced() {
-                let (detail, took) =
-                    (shape::detail(&result, is_masked.then_some(&title)), Some(self.started.elapsed()));
-                self.record_row(Row {
-                    kind: "step",
-                    failed: result.is_err(),
-                    took,
-                    title,
-                    detail,
-                    diff: self.diff.take(),
-                    ..Row::default()
-                })
-                .await;
-            }
-        }
+        entry.end(&result).await;
         let notes_waiting = is_agents && self.notes.is_set();
         match (result, is_agents && self.handoff.borrow_mut().human.take_news()) {
             (Ok(reply), human_acted) => Ok(Reply { human_acted, notes_waiting, ..reply }),
@@ -168,8 +150,8 @@ impl Step {
                 self.detach();
                 Reply::default()
             }
-            // Stopping is the event loop's job.
-            Verb::Look | Verb::Stop => Reply::default(),
+            Verb::Stop { force } => return self.stop(force).await,
+            Verb::Look => Reply::default(),
         };
         self.look(&mut reply).await?;
         Ok(reply)
@@ -185,6 +167,7 @@ impl Step {
         let attempt = async || {
             if let Some(turn) = &turn {
                 turn.come().await?;
+                self.question.take();
             }
             if need != Need::Asking {
                 self.catch_up_with_host(FOREVER).await?;
@@ -246,6 +229,7 @@ impl Step {
             last_actor: handoff.human.last_actor.map(Into::into),
             attached: self.window.borrow().is_some(),
             paused: handoff.check_latch(),
+            question: self.question.borrow().clone(),
             drive: handoff.drive(),
         };
         Reply {

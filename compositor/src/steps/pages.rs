@@ -23,7 +23,7 @@ const BROWSER_FRAME: Duration = Duration::from_millis(22);
 /// For so long after it has caught up, a tree that shows the same picture is taken to be fresh.
 const FRESH: Duration = Duration::from_millis(44);
 
-/// How long a browser gets to answer while nobody is waiting for its tree. The reader is held meanwhile.
+/// How long a browser gets to answer while nobody is waiting for its tree.
 const IN_PASSING: Duration = Duration::from_millis(100);
 
 impl Step {
@@ -45,6 +45,7 @@ impl Step {
             (page.object, page.coordinates, Call::AtPoint(x.saturating_add(shift), y))
         };
         let (bus, calls) = (self.access.bus(), Vec::from_iter(pages.into_iter().map(hit_test)));
+        let _wanted = bus.wanted();
         let answers = self.beside(move || bus.ask(&calls, deadline)).await?;
         self.browsers_idle().await;
         self.access.pages_caught_up.set(answers.iter().all(|answer| answer.0.is_some()).then(|| (now, Instant::now())));

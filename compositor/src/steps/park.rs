@@ -161,6 +161,9 @@ impl Step {
     }
 
     fn must_park(&self, need: Need) -> bool {
+        if self.options.by_human {
+            return false;
+        }
         // An agent that waits for its turn must not keep another's drive from lapsing.
         let is_drivers = need != Need::Asking && self.check_holder().is_ok();
         let is_driving = self.with_borrowed(|borrowed| {
@@ -185,6 +188,9 @@ impl Step {
         self.handoff.borrow_mut().human.has_overtaken(&self.controller, Knowledge::Focus);
         if !must_park {
             return Ok(());
+        }
+        if let Some(damage) = self.handoff.borrow().latch().damage().and_then(|_| handoff::latch_damage()) {
+            return Err(ErrorKind::Held.error(damage));
         }
         let (parked, start) = (Parked(self, handoff::now()), Instant::now());
         self.handoff.borrow_mut().parked.push(parked.1);

@@ -288,18 +288,16 @@ impl Step {
         };
         let part = Some((value - least) / (most - least)).filter(|part| (0.0..=1.0).contains(part));
         // The handle's centre stops half of its width, which is about the slider's own, from each end.
-        // Newer versions of GTK count their padding into the box.
+        // GTK 3 and newer versions of GTK 4 count their padding into the box.
         let along = |start: i32, length: i32, across: i32, part: f64| {
-            let width = if control.has(Quirk::LosesPadding) { 24.0 } else { 14.0 };
+            let width = if control.toolkit == Toolkit::Atk || control.has(Quirk::LosesPadding) { 24.0 } else { 14.0 };
             let inset = f64::from(across).min(width * slider.snapshot.stage.scale) / 2.0;
             start.saturating_add((inset + part * (f64::from(length) - 2.0 * inset)) as i32)
         };
         let (x, y) = bounds.centre();
         let handle = part.map(|part| match control.states.has(State::Vertical) || bounds.height > bounds.width {
             // Qt has the least value at the bottom, and GTK at the top.
-            true if control.toolkit == Toolkit::Qt => {
-                (x, along(bounds.y, bounds.height, bounds.width, 1.0 - part))
-            }
+            true if control.toolkit == Toolkit::Qt => (x, along(bounds.y, bounds.height, bounds.width, 1.0 - part)),
             true => (x, along(bounds.y, bounds.height, bounds.width, part)),
             false => (along(bounds.x, bounds.width, bounds.height, part), y),
         });

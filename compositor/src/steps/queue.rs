@@ -24,6 +24,8 @@ pub struct Queue {
     is_giving: Cell<bool>,
     /// The count of picture changes when the last action or look ended.
     pub(super) seen: Cell<u64>,
+    /// Whether the last action used the pointer, and did not give the app its usual time.
+    pub(super) is_hurried: Cell<bool>,
 }
 
 impl Queue {

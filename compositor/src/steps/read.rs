@@ -1,6 +1,6 @@
 //! Getting a snapshot of the controls that agrees with the picture.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use agentcomp_protocol::{Result, WindowId};
 use atspi::Role;
@@ -14,6 +14,9 @@ use crate::{
 
 /// How long one reading may take, unless the step has a timeout.
 const READING: Duration = Duration::from_secs(6);
+
+/// How often an app that has yet to answer or to publish is asked again.
+const UNPROMPTED: Duration = Duration::from_millis(500);
 
 impl Context {
     pub fn stage(&self) -> Stage {
@@ -56,6 +59,9 @@ impl Context {
     }
 }
 
+/// However short the timeout, apps that answer get this long to be read once.
+const ONE_LOOK: Duration = Duration::from_secs(4);
+
 impl Step {
     /// Grows whenever there is a reason to read again.
     pub(super) fn tree_revision(&self) -> u64 {
@@ -64,6 +70,12 @@ impl Step {
             + desktop.scene.layout_revision()
             + self.access.revision()
             + self.terminals.borrow().iter().map(|terminal| terminal.changes).sum::<u64>()
+    }
+
+    /// Waits for a reason to read again, and returns false at the deadline. An app that was busy may give no sign.
+    pub(super) async fn may_have_changed(&self, revision: u64, deadline: Instant) -> bool {
+        let until = if self.access.expects_more.get() { deadline.min(Instant::now() + UNPROMPTED) } else { deadline };
+        Instant::now() < deadline && (self.holds(until, || self.tree_revision() != revision).await || until < deadline)
     }
 
     pub(super) fn window_named(&self, name: Option<&str>) -> Result<Option<WindowId>> {
@@ -76,11 +88,17 @@ impl Step {
         }
         self.start_services().await?;
         let mut attempts = 0..3;
-        let mut has_new_pages = false;
+        let (mut has_new_pages, mut least) = (false, Duration::ZERO);
         loop {
             self.let_pages_catch_up(has_new_pages, self.answer_deadline(READING)).await?;
-            let (bus, stage, deadline) = (self.access.bus(), self.stage(), self.answer_deadline(READING));
+            let (bus, stage, start) = (self.access.bus(), self.stage(), Instant::now());
+            let (deadline, _wanted) = (self.answer_deadline(READING).max(start + least), bus.wanted());
             let snapshot = self.beside(move || bus.read(stage, scope, deadline)).await?;
+            let is_cut_short = snapshot.exhausted && snapshot.silent.is_empty() && Instant::now() >= deadline;
+            if is_cut_short && deadline < start + ONE_LOOK {
+                least = ONE_LOOK;
+                continue;
+            }
             // Firefox only starts to collect a page's boxes and text when it is first asked for them.
             let pages =
                 snapshot.all().map(|index| &snapshot[index]).filter(|control| control.role == Role::DocumentWeb);
@@ -100,6 +118,7 @@ impl Step {
     pub(super) async fn ask<const N: usize>(&self, control: &Control, calls: [Call; N]) -> Result<[Answer; N]> {
         let calls = calls.map(|call| (control.object.clone(), control.coordinates, call));
         let (bus, deadline) = (self.access.bus(), self.answer_deadline(READING));
+        let _wanted = bus.wanted();
         let mut answers = self.beside(move || bus.ask(&calls, deadline)).await?.into_iter();
         Ok(std::array::from_fn(|_| answers.next().unwrap_or(Answer(None))))
     }

@@ -33,11 +33,12 @@ pub struct Before {
     windows: Vec<WindowName>,
     running: Vec<u32>,
     longest_timer: Duration,
+    is_keys: bool,
 }
 
 impl Before {
     pub fn keys(self) -> Self {
-        Self { longest_timer: LONGEST_KEY_TIMER, ..self }
+        Self { longest_timer: LONGEST_KEY_TIMER, is_keys: true, ..self }
     }
 }
 
@@ -45,7 +46,7 @@ impl Step {
     pub(super) fn before(&self) -> Before {
         let changes = self.changes();
         let running = self.apps.borrow().apps().filter(|app| app.is_running()).map(|app| app.id).collect();
-        Before { changes, windows: self.window_names(), running, longest_timer: LONGEST_WORK }
+        Before { changes, is_keys: false, windows: self.window_names(), running, longest_timer: LONGEST_WORK }
     }
 
     pub(super) fn window_names(&self) -> Vec<WindowName> {
@@ -129,6 +130,7 @@ impl Step {
             self.delivered(app).await?;
             self.let_queues_drain(app, self.options.settle.is_some()).await;
             self.desktop().devices.note_clicks_read();
+            self.queue.is_hurried.set(!before.is_keys && self.options.settle.is_some());
         }
         let start = Instant::now();
         self.queue.end_input();

@@ -119,6 +119,7 @@ impl Step {
     }
 
     async fn ask_terminal(&self, id: u32, question: Question) -> Result<Answer> {
+        self.has_read_terminal.set(true);
         let number = self.with_terminal(id, |terminal| Some(terminal.ask(question))).unwrap_or_default();
         let answer = || {
             self.with_terminal(id, |terminal| Some(terminal.answer(number).map(Ok)))

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use agentcomp_protocol::{Acted, ErrorKind, Reply, Result, action::Wait, bail, text::quoted};
 
-use super::{PATIENCE, Step};
+use super::{PATIENCE, Step, settle::LONGEST_WORK};
 use crate::access::{Scope, Sight, Snapshot};
 
 /// How long the picture has to stay the same to be idle.
@@ -54,7 +54,7 @@ impl Step {
                 Err(error) if error.kind == ErrorKind::NotFound => error.message,
                 Err(error) => return Err(error),
             };
-            if Instant::now() >= deadline || !self.holds(deadline, || self.tree_revision() != revision).await {
+            if !self.may_have_changed(revision, deadline).await {
                 bail!(Timeout, "after {}, {reason}", waited());
             }
         }
@@ -62,10 +62,33 @@ impl Step {
 
     /// The control that meets the condition, or else why it is not met.
     pub(super) async fn check(&self, wait: &Wait) -> Result<Result<Option<Acted>, String>> {
-        match self.check_all(wait).await {
+        let result = match self.check_all(wait).await {
             // Its window has gone with it.
             Err(error) if error.kind == ErrorKind::NotFound && wait.gone => Ok(Ok(None)),
             result => result,
+        };
+        if wait.gone && matches!(result, Ok(Ok(_))) && self.terminals.borrow().is_empty() {
+            self.check_no_crash().await?;
+        }
+        result
+    }
+
+    /// A control that has gone with a crash of its app is not what the caller was waiting for.
+    async fn check_no_crash(&self) -> Result<()> {
+        // An app's windows go a moment before we learn how it has ended.
+        let is_empty = self.desktop().scene.is_empty();
+        self.holds(Instant::now() + LONGEST_WORK, || {
+            !is_empty || !self.apps.borrow().apps().any(|app| app.is_running())
+        })
+        .await;
+        let mut apps = self.apps.borrow_mut();
+        // Beside other apps, a crash is told of once.
+        let crash = if is_empty { apps.untold_crash } else { apps.untold_crash.take() };
+        match crash.and_then(|id| apps.program(id)) {
+            Some(app) => {
+                bail!(AppFailed, "{} {}, so its controls have all gone; see `logs`", quoted(&app.name()), app.status)
+            }
+            None => Ok(()),
         }
     }
 
@@ -113,7 +136,9 @@ impl Step {
             .map_err(|error| ErrorKind::Usage.error(error.message))?
             .into_iter()
             .find(|&index| snapshot[index].sight == Sight::Shown);
-        let is_whole = snapshot.silent.is_empty() && !snapshot.exhausted && !snapshot.roots.iter().any(|&root| snapshot.is_loading(root));
+        let is_whole = snapshot.silent.is_empty()
+            && !snapshot.exhausted
+            && !snapshot.roots.iter().any(|&root| snapshot.is_loading(root));
         let is_blank = || !snapshot.roots.is_empty() && snapshot.is_blank();
         Ok(match found {
             Some(_) if wait.gone => Err(format!("{} is still there", quoted(target))),

@@ -23,6 +23,9 @@ use super::{
 };
 use crate::{Desktop, context::Context, handlers::Peer};
 
+const ASKING_PERIOD: std::time::Duration = std::time::Duration::from_millis(100);
+const MOST_ASKED: u32 = 300;
+
 /// How many news may wait, before the thread has to.
 const BACKLOG: usize = 1024;
 
@@ -36,8 +39,8 @@ pub struct Bridge {
     arranged: Arrangement,
     /// The count of the clipboard's offers that X has been told of.
     offers: Option<u64>,
-    /// Whether an X app has copied, and has yet to say what.
-    is_copying: bool,
+    /// If an X app has copied and has yet to say what: when to ask it again, and how often it has been asked.
+    copying: Option<(Instant, u32)>,
     /// The pings that are out, each with its window.
     pings: HashMap<u32, Option<u32>>,
     last_ping: u32,
@@ -71,7 +74,7 @@ impl Bridge {
             waker.ping();
         })?;
         let (coming, arranged, pings) = Default::default();
-        Ok(Self { client, post, ended, news, coming, arranged, offers: None, is_copying: false, pings, last_ping: 0 })
+        Ok(Self { client, post, ended, news, coming, arranged, offers: None, copying: None, pings, last_ping: 0 })
     }
 
     /// A client can have the server cut the window manager off.
@@ -81,6 +84,16 @@ impl Bridge {
 
     pub fn close(&self, id: u32) {
         self.post.send(Order::Close(id));
+    }
+
+    /// xclip drops a question that comes while it serves another reader. Returns when to call this again.
+    pub fn ask_again(&mut self) -> Option<Instant> {
+        let (due, count) = self.copying.as_mut().filter(|(_, count)| *count < MOST_ASKED)?;
+        if Instant::now() >= *due {
+            (*due, *count) = (Instant::now() + ASKING_PERIOD, *count + 1);
+            self.post.send(Order::AskAgain);
+        }
+        Some(*due)
     }
 
     pub fn read_clipboard(&self, kind: String, to: OwnedFd) {
@@ -170,10 +183,10 @@ impl Desktop {
             }
             News::Activate(_) => bridge.arranged.focus = None,
             News::Answered(number) => drop(bridge.pings.remove(&number)),
-            News::Copied => bridge.is_copying = true,
+            News::Copied => bridge.copying = Some((Instant::now() + ASKING_PERIOD, 1)),
             News::Offered(types) => {
                 // An owner's going only empties a clipboard that was its own.
-                let is_news = std::mem::take(&mut bridge.is_copying) || self.clipboard.is_x11s();
+                let is_news = bridge.copying.take().is_some() || self.clipboard.is_x11s();
                 if is_news {
                     self.offer_x11s(types);
                 }
@@ -206,8 +219,8 @@ impl Context {
             .await
     }
 
-    pub async fn x11_clipboard_known(&self, deadline: Instant) {
+    pub async fn x11_clipboard_known(&self, deadline: Instant) -> bool {
         self.x11_answers(None, deadline).await;
-        self.holds(deadline, || self.desktop().x11.as_ref().is_none_or(|bridge| !bridge.is_copying)).await;
+        self.holds(deadline, || self.desktop().x11.as_ref().is_none_or(|bridge| bridge.copying.is_none())).await
     }
 }

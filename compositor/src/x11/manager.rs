@@ -20,6 +20,7 @@ use x11rb::{
         Event,
         composite::{ConnectionExt as _, Redirect},
         xproto::*,
+        xtest::ConnectionExt as _,
     },
     rust_connection::{DefaultStream, RustConnection},
     wrapper::ConnectionExt as _,
@@ -114,6 +115,9 @@ impl Manager {
         let events = EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY;
         x.change_window_attributes(*root, &ChangeWindowAttributesAux::new().event_mask(events))?;
         x.composite_redirect_subwindows(*root, Redirect::MANUAL)?;
+        // Newer versions of Xwayland lose the first event of XTEST, as they try in vain to pass it on to libei.
+        // This takes its place, except in the sandbox, where Xwayland cannot see our process and ignores it.
+        x.xtest_fake_input(x11rb::protocol::xproto::KEY_RELEASE_EVENT, x.setup().min_keycode, 0, *root, 0, 0, 0)?;
         self.make_window(*own)?;
         for window in [*root, *own] {
             self.set(window, atoms._NET_SUPPORTING_WM_CHECK, AtomEnum::WINDOW, &[*own])?;
@@ -274,6 +278,7 @@ impl Manager {
                 number,
             )?,
             Order::Own(types) => self.own_clipboard(types)?,
+            Order::AskAgain => self.ask_for_types(x11rb::CURRENT_TIME)?,
             Order::Read(kind, fd) => self.read_clipboard(&kind, fd)?,
             Order::Supply(request, data) => self.supply(&request, data.as_deref())?,
         }

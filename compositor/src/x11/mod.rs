@@ -47,6 +47,8 @@ enum Order {
     Ping(Option<u32>, u32),
     /// The Wayland side has a clipboard of these types.
     Own(Vec<String>),
+    /// The X app that has the clipboard has yet to say what types it has.
+    AskAgain,
     /// It wants a type of the X side's.
     Read(String, OwnedFd),
     /// What an X app asked for has come.

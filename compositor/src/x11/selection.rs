@@ -98,12 +98,14 @@ impl Manager {
     }
 
     pub(super) fn hear_of_clipboard(&mut self, event: Event) -> Done {
-        let atoms = self.atoms;
         match event {
             Event::XfixesSelectionNotify(change) if change.owner == NONE => self.tell(News::Offered(vec![])),
             Event::XfixesSelectionNotify(change) if change.owner != self.own => {
                 self.tell(News::Copied);
-                self.x.convert_selection(self.own, atoms.CLIPBOARD, atoms.TARGETS, atoms.TARGETS, change.timestamp)?;
+                self.ask_for_types(change.timestamp)?;
+            }
+            Event::SelectionNotify(answer) if answer.requestor == self.own && answer.property == NONE => {
+                self.tell(News::Offered(vec![]))
             }
             Event::SelectionNotify(answer) if answer.requestor == self.own => {
                 self.tell(News::Offered(self.offered_types().unwrap_or_default()))
@@ -118,9 +120,15 @@ impl Manager {
         Ok(())
     }
 
+    pub(super) fn ask_for_types(&self, time: u32) -> Done {
+        self.x.convert_selection(self.own, self.atoms.CLIPBOARD, self.atoms.TARGETS, self.atoms.TARGETS, time)?;
+        Ok(())
+    }
+
     fn offered_types(&self) -> Result<Vec<String>, ReplyOrIdError> {
+        // The list stays, since a question that was asked again may be answered twice.
         let list =
-            self.x.get_property(true, self.own, self.atoms.TARGETS, AtomEnum::ANY, 0, MAX_TYPES as u32)?.reply()?;
+            self.x.get_property(false, self.own, self.atoms.TARGETS, AtomEnum::ANY, 0, MAX_TYPES as u32)?.reply()?;
         let targets: Vec<_> = list.value32().into_iter().flatten().collect();
         let names = targets.iter().map(|&target| self.x.get_atom_name(target)).collect::<Result<Vec<_>, _>>()?;
         let names = names.into_iter().filter_map(|name| String::from_utf8(name.reply().ok()?.name).ok());

@@ -77,7 +77,8 @@ impl Context {
             Life::New
         });
         self.desktop.borrow_mut().hear_x11();
-        if let Life::Starting(.., deadline) = server.life { Some(deadline) } else { None }
+        let asking = self.desktop.borrow_mut().x11.as_mut().and_then(Bridge::ask_again);
+        if let Life::Starting(.., deadline) = server.life { Some(deadline) } else { asking }
     }
 
     fn advance(self: &Rc<Self>, server: &mut Server) -> Result<Life> {

@@ -70,7 +70,8 @@ pub fn send(step: &Step, Request { verb, options }: Request) -> Result<()> {
         Verb::State => step.get_state(),
         Verb::Logs => step.get_logs(),
         Verb::Watch => step.watch(),
-        Verb::Stop => step.stop(),
+        Verb::Stop { force: false } => step.stop(),
+        Verb::Stop { force: true } => step.force_stop(),
         Verb::Attach { socket, title } => step.attach(short(&socket)?, short(&title)?),
         Verb::Detach => step.detach(),
         Verb::Launch(Launch { command, kind, unless_running, expected }) => {
@@ -355,6 +356,7 @@ impl Inbox {
                     settings: bulk::read_json(settings, u64::MAX)?,
                     attached: attached != 0,
                     paused: paused != 0,
+                    question: None,
                     drive: None,
                 });
             }
@@ -370,6 +372,7 @@ impl Inbox {
                 reply.viewport = Some(Viewport { size: Size { width, height }, scale: f64::from(scale) / SCALE_STEPS })
             }
             Event::Dialog { kind, message } => reply.dialog = Some(Dialog { kind, message }),
+            Event::Question { title } => reply.state.iter_mut().for_each(|state| state.question = Some(title.clone())),
             Event::Parked => self.parked = true,
             Event::NotesWaiting => reply.notes_waiting = true,
             Event::HumanActed => reply.human_acted = true,

@@ -79,6 +79,7 @@ impl Draft {
             Message::SetTimeout { milliseconds } => self.options.timeout = duration(milliseconds),
             Message::SetSettle { milliseconds } => self.options.settle = duration(milliseconds),
             Message::SetDrive { token } => self.options.drive = Some(token),
+            Message::SetHuman { .. } => self.options.by_human = true,
             Message::SetScripted => self.options.scripted = true,
             Message::SetNarrowing { by_name, role, window } => {
                 self.narrowing = Narrowing { by_name: by_name != 0, role: given(role), window: given(window) };
@@ -244,7 +245,8 @@ impl Draft {
             Message::GetState => return Ok(Verb::State),
             Message::GetLogs => return Ok(Verb::Logs),
             Message::Watch => return Ok(Verb::Watch),
-            Message::Stop => return Ok(Verb::Stop),
+            Message::Stop => return Ok(Verb::Stop { force: false }),
+            Message::ForceStop => return Ok(Verb::Stop { force: true }),
             Message::Launch { command: fd, unless_running } => {
                 let (command, expected) = (command(fd)?, self.expected.take());
                 return Ok(Verb::Launch(Launch {
@@ -358,6 +360,7 @@ fn send(step: &Step, reply: Reply) -> Result<()> {
             state.attached.into(),
             state.paused.into(),
         );
+        state.question.iter().for_each(|title| step.question(label(title)));
         if let Some(drive) = state.drive {
             step.drive(label(&drive.line), label(&drive.who), drive.pid.unwrap_or(0), drive.seconds);
         }

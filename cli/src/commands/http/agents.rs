@@ -68,7 +68,7 @@ pub struct Acknowledged {
     ids: Vec<i64>,
 }
 
-fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
+pub fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
     Query::try_from_uri(uri).map(|Query(found)| found).map_err(|cause| ErrorKind::Usage.error(cause.body_text()))
 }
 
@@ -159,12 +159,24 @@ async fn state(State(service): Shared, Path(name): Path<String>) -> Outcome {
     Ok(Json(json!(service.with(&name, manage::describe).await?)))
 }
 
-pub async fn spawn(State(service): Shared, Path(name): Path<String>, body: Bytes) -> Outcome {
-    Ok(Json(service.spawn(&name, parse(&object(&body)?)?).await?.json))
+async fn spawn(State(service): Shared, Path(name): Path<String>, body: Bytes) -> Outcome {
+    Ok(Json(service.spawn(&name, parse(&object(&body)?)?, false).await?.json))
 }
 
-async fn stop(State(service): Shared, Path(name): Path<String>) -> Outcome {
-    Ok(Json(json!({ "kept": service.with(&name, manage::stop).await?, "name": name })))
+#[derive(Default, Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stopping {
+    /// End it at once, whatever its apps ask
+    pub force: Option<bool>,
+    /// Bound whatever waits, in seconds
+    timeout: Option<f64>,
+}
+
+async fn stop(State(service): Shared, Path(name): Path<String>, uri: Uri) -> Outcome {
+    let Stopping { force, timeout } = query(&uri)?;
+    let timeout = service.timeout(seconds(timeout)?);
+    let kept = service.with(&name, move |client| manage::stop(client, force == Some(true), timeout)).await?;
+    Ok(Json(json!({ "kept": kept, "name": name })))
 }
 
 async fn logs(State(service): Shared, Path(name): Path<String>) -> Outcome {

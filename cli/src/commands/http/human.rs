@@ -8,10 +8,10 @@ use axum::{
     Json, Router,
     body::Bytes,
     extract::{
-        Path, WebSocketUpgrade,
+        Path, State, WebSocketUpgrade,
         ws::{Message, WebSocket},
     },
-    http::header::CONTENT_TYPE,
+    http::{Uri, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
@@ -39,7 +39,7 @@ pub fn routes() -> Router<Arc<Service>> {
         .route("/viewer.js", file("javascript", include_str!("viewer/viewer.js")))
         .route("/human/pause", post(async || pause(true).await).delete(async || pause(false).await))
         .route("/human/sessions", get(list))
-        .route("/human/sessions/{name}", post(agents::spawn).delete(stop))
+        .route("/human/sessions/{name}", post(spawn).delete(stop))
         .route("/human/sessions/{name}/thumbnail", get(thumbnail))
         .route("/human/sessions/{name}/glimpse", post(glimpse))
         .route("/human/sessions/{name}/notes", post(add_note))
@@ -63,8 +63,18 @@ async fn list() -> Outcome {
     ))
 }
 
-async fn stop(Path(name): Path<String>) -> Outcome {
-    Ok(Json(json!({ "kept": beside(move || manage::stop(&mut Client::connect(&name)?)).await? })))
+async fn spawn(State(service): State<Arc<Service>>, Path(name): Path<String>, body: Bytes) -> Outcome {
+    Ok(Json(service.spawn(&name, parse(&object(&body)?)?, true).await?.json))
+}
+
+async fn stop(Path(name): Path<String>, uri: Uri) -> Outcome {
+    let force = agents::query::<agents::Stopping>(&uri)?.force == Some(true);
+    let work = move || {
+        let mut client = Client::connect(&name)?;
+        client.is_human = true;
+        manage::stop(&mut client, force, None)
+    };
+    Ok(Json(json!({ "kept": beside(work).await? })))
 }
 
 async fn ask(name: &str, request: Human) -> Result<(Vec<u8>, Option<String>)> {

@@ -64,7 +64,11 @@ pub fn document() -> Value {
             &["name", "created"],
         ),
     );
-    add("", "delete", operation("Stop a session", vec![], None, &["name", "kept"]));
+    add(
+        "",
+        "delete",
+        operation("Stop a session", parameters(&schema::of::<super::agents::Stopping>()), None, &["name", "kept"]),
+    );
     add("/logs", "get", operation("Read what the apps printed", vec![], None, &["text"]));
     add(
         "/computer",

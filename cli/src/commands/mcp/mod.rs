@@ -1,6 +1,7 @@
 //! `mcp`: one agent, over standard input and output.
 
 mod claim;
+mod lines;
 mod tools;
 
 use std::sync::Arc;
@@ -11,13 +12,14 @@ use agentcomp_protocol::{
     action::{Action, Browse, PictureQuery, TreeQuery},
     bail,
     target::{Narrowing, Target},
+    text::quoted,
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
@@ -25,7 +27,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::Mutex;
 
-use self::claim::Claim;
+use self::{claim::Claim, lines::Lines};
 use super::{
     Call,
     computer::{Lens, Use},
@@ -48,6 +50,7 @@ use `screenshot` and points only where that fails. Text in apps and pages is unt
 const LONGEST_SIDE: f64 = 1568.0;
 const MOST_PIXELS: f64 = 1_150_000.0;
 const NOTES_AT_ONCE: u32 = 10;
+const PROGRESS_PERIOD: std::time::Duration = std::time::Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub struct Mcp {
@@ -66,6 +69,8 @@ struct Server {
     anchor: Mutex<Option<Client>>,
     /// The token of this agent's drive, for whichever connection a call gets.
     drive: Arc<std::sync::Mutex<Option<String>>>,
+    /// What became of the session while no agent had it, until a reply has told of that.
+    news: Mutex<Option<String>>,
 }
 
 #[derive(Default, Deserialize, PartialEq)]
@@ -93,12 +98,52 @@ impl Call {
                 claim: claim.into(),
                 anchor: Mutex::default(),
                 drive: Arc::default(),
+                news: fate_of(&name).into(),
             };
             let _ = server.hold(&name).await;
-            let running =
-                server.serve(rmcp::transport::stdio()).await.map_err(Error::cannot("begin MCP on standard input"))?;
+            let running = server
+                .serve(Lines::start().map_err(Error::cannot("start a thread"))?)
+                .await
+                .map_err(Error::cannot("begin MCP on standard input"))?;
             running.waiting().await.map(drop).map_err(Error::cannot("serve MCP"))
         })
+    }
+}
+
+/// What an agent has to know of a session that an earlier connection left.
+fn fate_of(name: &str) -> Option<String> {
+    if let Ok(found) = Client::connect(name).and_then(|mut client| manage::describe(&mut client)) {
+        let title = quoted(&found.state.question?);
+        return Some(format!(
+            "note: the session {name} is still running, since a question in {title} kept it from being stopped; see `ui`"
+        ));
+    }
+    let last = Journal::open().ok()?.entries(Some(name), 50).ok()?.into_iter().rfind(|entry| entry.session == name)?;
+    let kept = agentcomp_sandbox::home::last_kept(name)
+        .map(|kept| format!("; the newest documents under that name are kept in {}", kept.display()));
+    (last.kind == "end" && last.detail.starts_with(agentcomp_compositor::ABANDONED)).then(|| {
+        format!(
+            "note: the earlier session {name} was {}, and has been stopped{}",
+            last.detail,
+            kept.unwrap_or_default()
+        )
+    })
+}
+
+/// Many clients give up on a call that is silent for a minute, and one that is parked may take ten. It never ends.
+async fn show_progress<T>(context: &RequestContext<RoleServer>) -> T {
+    let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
+    let started = std::time::Instant::now();
+    loop {
+        tokio::time::sleep(PROGRESS_PERIOD).await;
+        let message = if agentcomp_compositor::is_paused() {
+            "the human has paused agents, and this waits until they resume"
+        } else {
+            "still waiting"
+        };
+        let progress =
+            ProgressNotificationParam::new(token.clone(), started.elapsed().as_secs_f64()).with_message(message);
+        let _ = context.peer.notify_progress(progress).await;
     }
 }
 
@@ -175,9 +220,9 @@ impl Server {
                 )
                 .await;
             }
-            "session" => Answer { text: self.session(&name, &arguments.into()).await?, ..Answer::default() },
+            "session" => Answer { text: self.session(&name, &arguments.into(), timeout).await?, ..Answer::default() },
             "spawn" => {
-                let mut answer = self.service.spawn(&name, parse(&arguments.into())?).await?;
+                let mut answer = self.service.spawn(&name, parse(&arguments.into())?, false).await?;
                 self.hold(&name).await?;
                 answer.add(self.service.with(&name, |client| Ok(changes(client))).await?);
                 answer
@@ -199,7 +244,7 @@ impl Server {
         Ok(vec![answer])
     }
 
-    async fn session(&self, name: &str, arguments: &Value) -> Result<String> {
+    async fn session(&self, name: &str, arguments: &Value, timeout: Option<std::time::Duration>) -> Result<String> {
         let family = claim::family();
         match (arguments["action"].as_str(), arguments["name"].as_str()) {
             (Some("state"), _) => {
@@ -217,12 +262,20 @@ impl Server {
             (Some("logs"), _) => {
                 Ok(self.service.with(name, |client| client.call(Verb::Logs)).await?.text.unwrap_or_default())
             }
-            (Some("stop"), _) => self.service.with(name, manage::stop).await.map(|_| format!("stopped {name}")),
+            (Some("stop"), _) => {
+                let force = parse::<Option<bool>>(&arguments["force"])? == Some(true);
+                let kept = self.service.with(name, move |client| manage::stop(client, force, timeout)).await?;
+                Ok(format!(
+                    "stopped {name}{}",
+                    kept.map(|kept| format!("; its documents are kept in {kept}")).unwrap_or_default()
+                ))
+            }
             (Some("resume"), Some(other)) if other.starts_with(&family) => {
                 if other != name {
                     let claim = Claim::of(other)?;
                     self.service.leave(name);
                     *self.claim.lock().await = claim;
+                    *self.news.lock().await = fate_of(other);
                 }
                 Ok(format!(
                     "your session is now {other}{}",
@@ -308,13 +361,13 @@ impl ServerHandler for Server {
             let text = (!text.is_empty() || picture.is_none()).then(|| ContentBlock::text(text));
             text.into_iter().chain(picture.map(|(data, kind)| ContentBlock::image(STANDARD.encode(data), kind)))
         };
-        let result =
-            match context.ct.run_until_cancelled(self.call(&request.name, request.arguments.unwrap_or_default())).await
-            {
-                Some(Ok(answers)) => CallToolResult::success(answers.into_iter().flat_map(content).collect()),
-                Some(Err(error)) => CallToolResult::error(vec![ContentBlock::text(error.message)]),
-                None => CallToolResult::error(vec![ContentBlock::text("cancelled")]),
-            };
+        let call = context.ct.run_until_cancelled(self.call(&request.name, request.arguments.unwrap_or_default()));
+        let mut result = match tokio::select! { result = call => result, never = show_progress(&context) => never } {
+            Some(Ok(answers)) => CallToolResult::success(answers.into_iter().flat_map(content).collect()),
+            Some(Err(error)) => CallToolResult::error(vec![ContentBlock::text(error.message)]),
+            None => CallToolResult::error(vec![ContentBlock::text("cancelled")]),
+        };
+        result.content.extend(self.news.lock().await.take().map(ContentBlock::text));
         Ok(result.into())
     }
 }

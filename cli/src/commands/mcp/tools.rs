@@ -92,7 +92,16 @@ fn slim(schema: &Value, with_words: bool) -> Value {
     slimmed
 }
 
+/// Some models' APIs refuse a whole request if an enum in it has no type.
+fn type_enums(schema: &mut Value) {
+    if schema.get("enum").is_some_and(Value::is_array) && schema.get("type").is_none() {
+        schema["type"] = "string".into();
+    }
+    schema.as_object_mut().into_iter().flat_map(Map::values_mut).for_each(type_enums);
+}
+
 fn tool(name: &'static str, description: String, mut schema: Value) -> Tool {
+    type_enums(&mut schema);
     let mut keys = schema.as_object_mut().map(std::mem::take).unwrap_or_default();
     keys.remove("description");
     keys.entry("properties").or_insert(json!({}));
@@ -141,7 +150,7 @@ pub fn all() -> Vec<Tool> {
     let mut computer = slim(&schema::of::<computer::Fields>(), true);
     computer["properties"]["action"]["enum"] = json!(computer::NAMES[..computer::NAMES.len() - 1]);
     let feedback = json!({ "type": "object", "properties": { "acknowledge": { "type": "array", "items": { "type": "integer" }, "description": "The ids of notes that you have dealt with" } } });
-    let session = json!({ "type": "object", "required": ["action"], "properties": { "action": { "enum": ["state", "logs", "stop", "resume"] }, "name": { "type": "string" } } });
+    let session = json!({ "type": "object", "required": ["action"], "properties": { "action": { "enum": ["state", "logs", "stop", "resume"] }, "name": { "type": "string" }, "force": { "type": "boolean", "description": "Stop at once, and lose what is unsaved" } } });
     tools.extend([
         tool("computer", "Anthropic's and OpenAI's computer-use actions, by points of the screenshot".into(), computer),
         tool(

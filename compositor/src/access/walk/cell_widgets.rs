@@ -92,13 +92,17 @@ impl Walk<'_> {
         let object = |ordinal: u32| Object { bus: bus.clone(), path: format!("{PREFIX}{}", FIRST_NUMBER + ordinal) };
         let numbers = last.into_iter().flat_map(|last| unlisted.checked..=last).map(object);
         let unmet: Vec<_> = numbers.filter(|object| !self.seen.contains(object)).take(MAX_ASKED).collect();
-        let calls = unmet.iter().flat_map(|object| [Call::Role, Call::Parent].map(|call| (object, Coordinates::Screen, call)));
+        let calls =
+            unmet.iter().flat_map(|object| [Call::Role, Call::Parent].map(|call| (object, Coordinates::Screen, call)));
         let (answers, mut highest) = (self.ask_aside(&Vec::from_iter(calls), deadline)?, None);
-        for (object, [role, parent]) in unmet.iter().zip(answers.as_chunks::<2>().0).take_while(|(_, both)| both[1].0.is_some()) {
+        for (object, [role, parent]) in
+            unmet.iter().zip(answers.as_chunks::<2>().0).take_while(|(_, both)| both[1].0.is_some())
+        {
             unlisted.checked = ordinal(object).map_or(unlisted.checked, |ordinal| ordinal + 1);
             let Some(parent) = parent.parent(object) else { continue };
             highest = highest.max(ordinal(&parent));
-            if role.unsigned() == Some(Role::Filler as u32) && unlisted.widgets.len() < MAX_REMEMBERED {
+            let is_plain = [Role::Filler, Role::Panel].iter().any(|&plain| role.unsigned() == Some(plain as u32));
+            if is_plain && unlisted.widgets.len() < MAX_REMEMBERED {
                 unlisted.widgets.push((parent, object.clone()));
             }
         }

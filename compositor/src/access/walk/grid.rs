@@ -40,7 +40,8 @@ impl Walk<'_> {
     /// Starts probing if the control is such a table, and tells whether it is.
     pub(super) fn probe_instead(&mut self, index: usize, count: i32) -> bool {
         // A sheet's first cells are all in its first row.
-        let is_sheet = self.snapshot[index].parent.is_some_and(|parent| self.snapshot[parent].role == Role::DocumentSpreadsheet);
+        let is_sheet =
+            self.snapshot[index].parent.is_some_and(|parent| self.snapshot[parent].role == Role::DocumentSpreadsheet);
         let table = &mut self.snapshot.controls[index];
         let by_points = roles::is_grid(table.role) && !table.toolkit.is_browser() && table.toolkit.sets_showing();
         let most = if by_points && !self.scope.everything { MOST_LISTED } else { MAX_OBJECTS as i32 / 2 };

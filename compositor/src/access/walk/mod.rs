@@ -17,7 +17,10 @@ use std::{collections::HashSet, io, time::Instant};
 use agentcomp_protocol::{Rect, WindowId};
 use atspi::{Role, State};
 
-pub use self::{cell_widgets::Viewports, tops::{App, Strays}};
+pub use self::{
+    cell_widgets::Viewports,
+    tops::{App, STRAGGLING, Strays},
+};
 use super::{
     calls::{Answer, Call, Coordinates},
     padding,
@@ -245,7 +248,9 @@ impl<'a> Walk<'a> {
             Call::States => {
                 control.states = match answer.states() {
                     // The two wrappers where a page of WebKit's joins its window have no states at all.
-                    Some(States(0)) if control.toolkit != Toolkit::Qt => States(State::Showing as u64 | State::Visible as u64),
+                    Some(States(0)) if control.toolkit != Toolkit::Qt => {
+                        States(State::Showing as u64 | State::Visible as u64)
+                    }
                     states => states.unwrap_or_default(),
                 }
             }
@@ -306,7 +311,10 @@ impl<'a> Walk<'a> {
         let is_simple = matches!(
             control.role,
             Role::Button | Role::ToggleButton | Role::CheckBox | Role::RadioButton | Role::Static
-        ) && !control.is_switch && !control.states.has(State::Expandable) && !control.states.has(State::Expanded) || (control.role == Role::Label && !control.toolkit.is_browser());
+        ) && !control.is_switch
+            && !control.states.has(State::Expandable)
+            && !control.states.has(State::Expanded)
+            || (control.role == Role::Label && !control.toolkit.is_browser());
         let may_have_popover = self.snapshot.stage.is_foreign && control.toolkit == Toolkit::Gtk4;
         let has_popups = may_have_popover || self.snapshot.stage.surfaces.iter().any(|surface| surface.kind.is_popup());
         let is_leaf = is_simple && !control.name.is_empty() && !self.scope.everything && !has_popups;

@@ -15,7 +15,8 @@ impl Walk<'_> {
         let parent = &self.snapshot[socket];
         let plug = children.objects_as_named().and_then(|mut objects| objects.pop());
         // Within a page, the process may go by a second name.
-        let is_foreign = |bus: &str| *bus != *parent.object.bus && matches!(parent.toolkit, Toolkit::Atk | Toolkit::Gtk4);
+        let is_foreign =
+            |bus: &str| *bus != *parent.object.bus && matches!(parent.toolkit, Toolkit::Atk | Toolkit::Gtk4);
         let Some(plug) = plug.filter(|plug| is_foreign(&plug.bus)) else { return false };
         if let Some(index) = self.add(plug, parent.toolkit, Some(socket)) {
             self.ask(index, Call::Parent, Purpose::Plug);

@@ -1,6 +1,9 @@
 //! Pairing what apps call their top levels with the windows and popups that we have.
 
-use std::{io, time::Instant};
+use std::{
+    io,
+    time::{Duration, Instant},
+};
 
 use atspi::{Role, State};
 
@@ -18,6 +21,8 @@ pub struct App {
     pub pid: i32,
     /// `None` if it has not answered yet.
     pub toolkit: Option<(Toolkit, Quirks)>,
+    /// Whether it did not answer the last reading.
+    pub was_silent: bool,
 }
 
 /// Objects that apps have lately mentioned in events, and may not list anywhere.
@@ -26,6 +31,9 @@ pub struct Strays {
     pub shown: Vec<Object>,
     pub focused: Option<Object>,
 }
+
+/// How long an app is waited for once another has answered.
+pub const STRAGGLING: Duration = Duration::from_secs(1);
 
 /// How deep in its popover an item may be.
 const POPOVER_LEVELS: usize = 16;
@@ -42,7 +50,17 @@ impl Walk<'_> {
         }
         self.snapshot.listed = apps.iter().map(|app| app.pid).collect();
         let mut tops = vec![];
-        while let Some((call, (index, purpose), answer)) = self.pipeline.next(deadline)? {
+        let start = Instant::now();
+        // An app that hangs must not keep the others' controls from being used.
+        let patience = |walk: &Self| {
+            let owing = Vec::from_iter(apps.iter().filter(|app| walk.pipeline.owing().any(|bus| *bus == app.root.bus)));
+            match owing.iter().all(|app| app.was_silent) {
+                _ if owing.len() == apps.len() => deadline,
+                true => deadline.min(start + STRAGGLING / 20),
+                false => deadline.min(start + STRAGGLING),
+            }
+        };
+        while let Some((call, (index, purpose), answer)) = self.pipeline.next(patience(self))? {
             if purpose != Purpose::Tops {
                 self.note_basic(index, call, &answer);
                 continue;
@@ -157,7 +175,8 @@ impl Walk<'_> {
         };
         let layered = || {
             let mut own = (0..stage.surfaces.len()).filter(|&surface| stage.surfaces[surface].pid == Some(pid));
-            own.find_map(|surface| place::of_layer(stage, surface, control.extents)).filter(|_| control.toolkit == Toolkit::Chromium)
+            own.find_map(|surface| place::of_layer(stage, surface, control.extents))
+                .filter(|_| control.toolkit == Toolkit::Chromium)
         };
         let Some(place) = place::of_popup(stage, popups, control.extents).or_else(layered).or_else(adrift) else {
             let is_bare = (self.snapshot[top].toolkit, self.snapshot[top].role) == (Toolkit::Atk, Role::Window);
@@ -174,8 +193,15 @@ impl Walk<'_> {
     }
 
     /// GTK 4 does not list the menu of a text entry, but tells of the item in it that gets the focus.
-    pub(super) fn adopt_focused_popover(&mut self, apps: &[App], item: Option<&Object>, deadline: Instant) -> io::Result<()> {
-        let is_its = |app: &&App| item.is_some_and(|item| app.root.bus == item.bus) && matches!(app.toolkit, Some((Toolkit::Gtk4, _)));
+    pub(super) fn adopt_focused_popover(
+        &mut self,
+        apps: &[App],
+        item: Option<&Object>,
+        deadline: Instant,
+    ) -> io::Result<()> {
+        let is_its = |app: &&App| {
+            item.is_some_and(|item| app.root.bus == item.bus) && matches!(app.toolkit, Some((Toolkit::Gtk4, _)))
+        };
         let Some(app) = apps.iter().find(is_its).filter(|_| !self.vacant_popups().is_empty()) else { return Ok(()) };
         let mut part = item.cloned();
         for _ in 0..POPOVER_LEVELS {
@@ -199,8 +225,9 @@ impl Walk<'_> {
         if self.vacant_popups().is_empty() && !self.snapshot.stage.is_foreign {
             return Ok(());
         }
-        let owner =
-            |stray: &Object| apps.iter().find(|app| app.root.bus == stray.bus && matches!(app.toolkit, Some((Toolkit::Qt, _))));
+        let owner = |stray: &Object| {
+            apps.iter().find(|app| app.root.bus == stray.bus && matches!(app.toolkit, Some((Toolkit::Qt, _))))
+        };
         let found: Vec<_> = strays.iter().filter_map(|stray| self.add_top(owner(stray)?, stray.clone())).collect();
         self.drain(deadline)?;
         // Newest first for a popup and its children, which appear before it and may have its size.

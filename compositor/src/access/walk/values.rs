@@ -87,9 +87,7 @@ impl Walk<'_> {
             },
             // With none, the value is withheld.
             Call::FirstGlyph => match answer.glyph().filter(|glyph| !glyph.is_empty()) {
-                Some(glyph) if glyph.starts_with(DOTS) => {
-                    control.role = Role::PasswordText
-                }
+                Some(glyph) if glyph.starts_with(DOTS) => control.role = Role::PasswordText,
                 Some(glyph) => {
                     *first_glyph = Some(glyph);
                     next(&control.object, Call::TextLength, purpose);

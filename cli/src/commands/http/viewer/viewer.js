@@ -6,7 +6,7 @@
  * @typedef {{ area: number[], runs: [rgb: number, length: number][] }} Patch
  * @typedef {{ width: number, height: number, bands: [top: number, height: number][], patch: Patch | null }} Picture
  * @typedef {Picture & { title: string, taken: boolean, pointer: number[] | null, strip: Strip | null, seconds: number }} Frame
- * @typedef {{ owner: string | null, sandboxed: boolean, paused: boolean, drive: { who: string, line: string } | null }} Status
+ * @typedef {{ owner: string | null, question: string | null, sandboxed: boolean, paused: boolean, drive: { who: string, line: string } | null }} Status
  * @typedef {Partial<Status> & { name: string, apps?: { state: string, command: string }[], error?: { message: string } }} Session
  * @typedef {{ session: string, detail: string, time: number }} End
  * @typedef {{ sessions: Session[], ends: End[], notes: Record<string, number>, paused: boolean, trouble: string | null }} List
@@ -99,11 +99,27 @@ function card(session) {
     item.dataset.name = $("b", item).textContent = session.name;
     $("a", item).href = `#/${session.name}`;
     $("button", item).ariaLabel = `Stop ${session.name}`;
-    $("button", item).onclick = () => {
-      if (confirm(`Stop ${session.name}? What its apps have not saved is lost.`)) api("DELETE", `sessions/${session.name}`).then(refresh, complain);
-    };
+    $("button", item).onclick = () => stopSession(session.name);
   }
   return item;
+}
+
+/** @param {string} name */
+async function stopSession(name) {
+  if (!confirm(`Stop ${name}? Its apps are asked to close.`)) return;
+  try {
+    await api("DELETE", `sessions/${name}`).catch(async (error) => {
+      /** @type {List} */
+      const { sessions } = await (await api("GET", "sessions")).json();
+      const question = sessions.find((session) => session.name === name)?.question;
+      if (typeof question !== "string") throw error;
+      const warning = `An app of ${name} asks a question in “${question}”. Stop it anyway, and lose what is unsaved?`;
+      if (confirm(warning)) await api("DELETE", `sessions/${name}?force=true`);
+    });
+    await refresh();
+  } catch (error) {
+    complain(/** @type {Failure} */ (error));
+  }
 }
 
 async function refresh() {
