@@ -49,11 +49,13 @@ test: deps lint $(PROGRAMS)/ready $(TOOLKITS)/ready
 	target/debug/agentcomp run -- cargo test --locked --all-features --test recipe
 
 # Runs the end-to-end tests in a Debian testing root. ONLY=text runs just those with that text in their names.
+# The libinput there does not accept the emulated mouse, so only `make test` has the test that needs it.
 test-testing: $(TESTING_PROGRAMS)/ready $(TOOLKITS)/ready
 	cargo build --locked --all-features
 	cargo test --locked --all-features --no-run
 	PROGRAMS=$(TESTING_PROGRAMS) cargo test --locked --all-features --test e2e \
-		--config "target.'cfg(unix)'.runner = '$(CURDIR)/$(IN_TESTING)'" -- $(THREADS) $(ONLY)
+		--config "target.'cfg(unix)'.runner = '$(CURDIR)/$(IN_TESTING)'" -- $(THREADS) $(ONLY) \
+		--skip a_touch_of_the_real_mouse
 
 # Opens the menus and dialogs of real apps in that root. ONLY names packages or families of tests/survey/apps.txt.
 survey: build

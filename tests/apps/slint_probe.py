@@ -22,6 +22,8 @@ for callback in ("log", "log-flag", "log-number"):
 app.set_callback("note", probe.log)
 app.set_callback("arm", staller.arm)
 app.set_callback("typed", lambda text: staller.typed(len(text)))
-app.set_callback("report", lambda *texts: probe.log("report", dict(zip(["Name", "Secret", "Notes"], texts, strict=True))))
+app.set_callback(
+    "report", lambda *texts: probe.log("report", dict(zip(["Name", "Secret", "Notes"], texts, strict=True)))
+)
 app.show()
 slint.run_event_loop()

@@ -1,11 +1,13 @@
 //! End-to-end tests: the built binary, real apps, and what those apps received.
 
+mod answers;
 mod attach;
 mod batches;
 mod borrowed;
 mod browser;
 mod clients;
 mod conformance;
+mod copies;
 mod desktops;
 mod docs;
 mod drives;
@@ -18,18 +20,22 @@ mod mcp;
 mod network;
 mod pauses;
 mod pictures;
+mod planting;
 mod programs;
 mod protocol;
 mod random;
 mod recent;
+mod released;
 mod run;
 mod sandbox;
 mod sessions;
+mod stopping;
 mod tables;
 mod tasks;
 mod terminal;
 mod traces;
 mod trees;
+mod turns;
 mod viewer;
 mod windows;
 mod x11;

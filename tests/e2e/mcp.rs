@@ -1,8 +1,13 @@
 //! MCP with its official client, the playbook, and the computer-use actions.
 
-use std::{fs, process::Stdio};
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    process::{Child, Stdio},
+    sync::mpsc::{Receiver, channel},
+};
 
-use agentcomp_tests::{Desk, Events, Outcome, Toolkit, fetched};
+use agentcomp_tests::{DEADLINE, Desk, Events, Outcome, Toolkit, fetched, poll, processes::Process};
 use serde_json::{Value, json};
 
 #[test]
@@ -10,7 +15,7 @@ fn the_official_client_works_in_a_qt_app_and_finds_it_again() {
     let desk = Desk::default();
     let events = Events::new(&desk);
     fs::copy("/usr/bin/kcalc", desk.path("work/host-program")).unwrap();
-    let (app, log) = (format!("python3 {} 6", desk.at("apps/qt.py")), format!("PROBE_LOG={}", events.path));
+    let (app, log) = (format!("python3 {} PyQt6", desk.at("apps/qt.py")), format!("PROBE_LOG={}", events.path));
     let mut agent = desk.program(fetched("python"));
     agent.args([
         &desk.at("apps/mcp_agent.py"),
@@ -80,4 +85,90 @@ fn a_batch_takes_both_makers_actions_in_a_scaled_picture() {
     let (report, _) = probe.report();
     assert_eq!([&report["Name"], &report["Notes"]], ["Ada", "B"]);
     assert_eq!(desk.feed(&["batch", "-"], r#"{"action": "left_click", "coordinat": [1, 2]}"#).status, 2);
+}
+
+/// A client that can send what the official one would not.
+struct Raw(Child, Receiver<Value>);
+
+impl Raw {
+    fn new(desk: &Desk, flags: &[&str]) -> Self {
+        let (mut child, (sender, messages)) = (desk.begin(&[&["mcp", "-s", "default"], flags].concat()), channel());
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
+        std::thread::spawn(move || {
+            lines.map(|line| serde_json::from_str(&line).unwrap()).try_for_each(|it| sender.send(it))
+        });
+        let client = Self(child, messages);
+        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "raw", "version": "1" } });
+        client.ask("initialize", &hello.to_string());
+        writeln!(client.0.stdin.as_ref().unwrap(), r#"{{"jsonrpc": "2.0", "method": "notifications/initialized"}}"#)
+            .unwrap();
+        client
+    }
+
+    /// Returns the next message, which may be a notification.
+    fn ask(&self, method: &str, parameters: &str) -> Value {
+        let line = format!(r#"{{"jsonrpc": "2.0", "id": 7, "method": "{method}", "params": {parameters}}}"#);
+        writeln!(self.0.stdin.as_ref().unwrap(), "{line}").unwrap();
+        self.1.recv_timeout(DEADLINE).unwrap()
+    }
+
+    fn call(&self, tool: &str, arguments: Value) -> String {
+        self.ask("tools/call", &json!({ "name": tool, "arguments": arguments }).to_string())["result"].to_string()
+    }
+}
+
+impl Drop for Raw {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+fn every_enum_has_a_type(schema: &Value) -> bool {
+    match schema {
+        Value::Object(keys) => {
+            (!keys.contains_key("enum") || keys.contains_key("type")) && keys.values().all(every_enum_has_a_type)
+        }
+        Value::Array(items) => items.iter().all(every_enum_has_a_type),
+        _ => true,
+    }
+}
+
+#[test]
+fn bad_json_is_answered_enums_have_types_and_a_parked_call_shows_progress() {
+    let desk = Desk::default();
+    let client = Raw::new(&desk, &[]);
+    let answer = client.ask("tools/call", r#"{"name": "type", "arguments": {"text": "\ud83d"}}"#);
+    assert_eq!([&answer["id"], &answer["error"]["code"]], [7, -32_700]);
+    assert_eq!(client.ask("tools/call", "{")["error"]["code"], -32_700);
+    let tools = client.ask("tools/list", "{}");
+    assert!(tools.to_string().contains("\"enum\"") && every_enum_has_a_type(&tools), "{tools}");
+
+    client.call("spawn", json!({ "terminal": "cat" }));
+    let server = desk.serve("0", &[]);
+    server.ask(&server.human, "POST /human/pause", "", &[]);
+    let note =
+        client.ask("tools/call", r#"{"name": "type", "arguments": {"text": "a"}, "_meta": {"progressToken": 3}}"#);
+    assert!(note["method"] == "notifications/progress" && note.to_string().contains("paused"), "{note}");
+}
+
+#[test]
+fn a_question_outlasts_the_linger_and_the_next_connection_is_told() {
+    let desk = Desk::default();
+    let connect = || Raw::new(&desk, &["--linger", "1"]);
+    let client = connect();
+    client.call("spawn", json!({ "app": "mousepad" }));
+    client.call("type", json!({ "text": "unsaved" }));
+    drop(client);
+    // A connection would keep the session from lingering, and the audit log needs none.
+    poll("the question", || desk.ok(&["audit"]).contains("question").then_some(()));
+    assert!(desk.ok(&["list"]).contains("kept by a question"));
+
+    let client = connect();
+    assert!(client.call("session", json!({ "action": "state" })).contains("kept it from being stopped"));
+    assert!(client.call("session", json!({ "action": "stop", "force": true })).contains("stopped default"));
+    client.call("spawn", json!({ "terminal": "cat" }));
+    let session = Process::of_session(&desk);
+    drop(client);
+    session.wait_for_end();
+    assert!(connect().call("session", json!({ "action": "list" })).contains("has been stopped"));
 }

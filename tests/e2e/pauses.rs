@@ -32,11 +32,12 @@ fn pause_by_key(host: &Host) {
 fn a_pause_holds_every_session_and_hides_the_humans_turn() {
     let desk = Desk::default();
     let host = Host::new(&desk, 1);
+    let probe = desk.probe(Toolkit::Qt6, &[]);
+    let elsewhere =
+        |arguments: &[&str]| Outcome::of(desk.command(arguments).env("XDG_RUNTIME_DIR", desk.path("share"))).status;
+    assert_eq!(elsewhere(&["spawn"]), 0);
     desk.ok(&["pause"]);
     assert_eq!(host.strip(GREEN, 62), [390, 8, 620, 62]);
-    desk.ok(&["spawn"]);
-    desk.ok(&["stop"]);
-    let probe = desk.probe(Toolkit::Qt6, &[]);
     assert!(desk.json(&["state"])["paused"] == true && desk.ok(&["list"]).contains("paused"));
     let calls = [
         "click Press",
@@ -58,9 +59,7 @@ fn a_pause_holds_every_session_and_hides_the_humans_turn() {
     assert!(desk.fails(&["resume"], 2, "usage").contains("only the human"));
 
     // An agent may have been started with another environment.
-    let elsewhere =
-        |arguments: &[&str]| Outcome::of(desk.command(arguments).env("XDG_RUNTIME_DIR", desk.path("share"))).status;
-    assert_eq!([elsewhere(&["spawn"]), elsewhere(&["windows", "--timeout", "0"]), elsewhere(&["stop"])], [0, 5, 0]);
+    assert_eq!([elsewhere(&["windows", "--timeout", "0"]), elsewhere(&["stop"])], [5, 0]);
 
     let mut killed = parked(&desk, &["click", "Dialog"]);
     killed.kill().and_then(|()| killed.wait()).unwrap();

@@ -97,6 +97,8 @@ fn torment(probe: &Probe, seeds: u64, connection: impl Fn(&mut Rng) -> usize) {
         assert!(accepted > 5 * seeds.count(), "only {accepted} requests were accepted");
         probe.ok(&["resize", "1280x800"]);
         probe.ok(&["resize", "1280x800", "--window", "Probe", "--at", "0,0"]);
+        // A request may have opened a terminal.
+        probe.ok(&["focus", "Probe"]);
         probe.ok(&["key", "Escape"]);
         probe.ok(&["click", "Report"]);
         probe.until("report");
@@ -173,7 +175,9 @@ fn random_requests_from_controllers_cause_no_panic_hang_or_growth() {
             let is_option =
                 |name: &str| name.starts_with("add_") || (name.starts_with("set_") && name != "set_clipboard");
             (0..random.usize(..3)).for_each(|_| request(random, &mut wire, &mut step, is_option));
-            request(random, &mut wire, &mut step, |name| !is_option(name) && !matches!(name, "stop" | "close"));
+            request(random, &mut wire, &mut step, |name| {
+                !is_option(name) && !matches!(name, "stop" | "force_stop" | "close")
+            });
             wire.roundtrip().is_ok()
         };
         (0..30).take_while(goes_on).count()

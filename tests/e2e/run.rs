@@ -47,7 +47,7 @@ fn the_command_keeps_its_streams_files_environment_and_status() {
 fn the_command_starts_apps_and_drives_them() {
     let desk = Desk::default();
     let script = format!(
-        "PROBE_LOG=/dev/null python3 {} 6 & agentcomp expect Press --timeout 30; agentcomp click Agree; agentcomp expect Agree --state checked
+        "PROBE_LOG=/dev/null python3 {} PyQt6 & agentcomp expect Press --timeout 30; agentcomp click Agree; agentcomp expect Agree --state checked
         agentcomp windows; agentcomp spawn --app kcalc 2>&1 && exit 99; agentcomp spawn --no-sandbox --app kcalc; cat /proc/*/cmdline | tr '\\0' ' '",
         desk.at("apps/qt.py")
     );

@@ -87,11 +87,11 @@ fn etc_has_what_apps_need_and_no_more() {
 }
 
 #[test]
-fn tmp_is_capped() {
+fn temporary_files_are_capped() {
     let desk = Desk::default();
     desk.ok(&["spawn"]);
-    assert_eq!(desk.inside("fallocate -l 10M /tmp/small").status, 0);
-    assert!(desk.inside("fallocate -l 1100M /tmp/large").stderr.contains("No space"));
+    assert_eq!(desk.inside("fallocate -l 10M $TMPDIR/small").status, 0);
+    assert!(desk.inside("fallocate -l 1100M $TMPDIR/large").stderr.contains("No space"));
 }
 
 #[test]

@@ -186,6 +186,8 @@ fn the_grid_is_tmuxs_for_the_same_output() {
             Some(tmux(&["capture-pane", "-p", "-t", &name])).filter(|grid| grid.contains("END"))
         });
         tmux(&["kill-session", "-t", &name]);
+        // Newer versions of tmux give a tab back as a tab.
+        let theirs = Outcome::of(desk.program("expand").arg(desk.write("work/grid", theirs))).stdout;
         desk.ok(&["wait", "END"]);
         assert_eq!(desk.ok(&["screen"]), theirs, "output {name}");
         desk.ok(&["stop"]);

@@ -55,7 +55,7 @@ fn a_trace_survives_a_crash_and_chromium_shows_it_with_markup_as_text() {
 fn a_failed_command_leaves_its_last_picture_and_tree_though_its_app_has_gone() {
     let desk = Desk::default();
     let script = format!(
-        "PROBE_LOG=/dev/null python3 {} 6 & agentcomp wait Press; agentcomp screenshot ref.png; agentcomp click Press; agentcomp expect --picture ref.png --timeout 0 || true; \
+        "PROBE_LOG=/dev/null python3 {} PyQt6 & agentcomp wait Press; agentcomp screenshot ref.png; agentcomp click Press; agentcomp expect --picture ref.png --timeout 0 || true; \
          agentcomp close; agentcomp expect Press --gone && exit 3",
         desk.at("apps/qt.py")
     );

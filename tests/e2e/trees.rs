@@ -25,7 +25,7 @@ fn an_app_with_no_controls_is_said_to_have_none_yet_or_without_a_flag_or_ever() 
     says(&|desk| desk.script("odd.py starting", &[]), "no controls yet");
     says(&|desk| desk.script("tk.py", &["--x11"]), "no flag will change that");
     // A wrapper keeps us from adding the flags.
-    let chromium = "env -u ACCESSIBILITY_ENABLED chromium --ozone-platform=wayland --no-first-run about:blank";
+    let chromium = "env ACCESSIBILITY_ENABLED=0 chromium --ozone-platform=wayland --no-first-run about:blank";
     says(&|desk| drop(desk.ok(&["spawn", "--timeout", "120", "--app", chromium])), "--force-renderer-accessibility");
 }
 
@@ -121,7 +121,9 @@ fn the_page_of_another_tab_is_not_shown() {
         desk.script(&format!("notebook.py {version}"), &[]);
         let tree = &desk.json(&["click", "Two", "--ui"])["ui"];
         assert!(find(tree, "In Two").is_some() && find(tree, "In One").is_none(), "{}", desk.ok(&["ui"]));
-        assert!(desk.fails(&["click", "In One", "--timeout", "0"], 3, "not_found").contains("is not shown"));
+        // Newer versions of GTK 4 do not publish a hidden page at all.
+        let advice = if desk.ok(&["ui", "--all"]).contains("In One") { "is not shown" } else { "tab \"One\"" };
+        assert!(desk.fails(&["click", "In One", "--timeout", "0"], 3, "not_found").contains(advice));
     }
 }
 

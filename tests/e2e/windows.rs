@@ -87,11 +87,14 @@ fn drag_and_drop_goes_between_apps() {
         let desk = Desk::default();
         let _source = desk.probe(from, &["--size", "2000x700"]);
         desk.ok(&["resize", "1000x700", "--window", "w1", "--at", "0,0"]);
-        let source = desk.reference("Source");
         let target = desk.probe(to, &[]);
         desk.ok(&["resize", "1000x700", "--window", "w2", "--at", "1000,0"]);
-        let tree = desk.json(&["ui", "--window", "w2"]);
-        desk.ok(&["drag", &source, &format!("@{}", find(&tree, "Target").unwrap()["ref"].as_str().unwrap())]);
+        // A browser may make new controls as it lays its page out again.
+        desk.ok(&["wait", "--idle"]);
+        let [source, goal] = [("w1", "Source"), ("w2", "Target")].map(|(window, name)| {
+            format!("@{}", find(&desk.json(&["ui", "--window", window]), name).unwrap()["ref"].as_str().unwrap())
+        });
+        desk.ok(&["drag", &source, &goal]);
         target.expect("drop", "parcel");
     }
 }
@@ -132,8 +135,10 @@ fn waybar_takes_its_strip_and_its_clicks() {
 #[test]
 fn a_qt_layer_shell_client_is_driven_by_name() {
     let desk = Desk::default();
+    // A system has this plug-in for one version of Qt.
+    let plugin = "/usr/lib/x86_64-linux-gnu/qt6/plugins/wayland-shell-integration/liblayer-shell.so";
     let probe = desk.probe(
-        Toolkit::Qt5,
+        if std::path::Path::new(plugin).exists() { Toolkit::Qt6 } else { Toolkit::Qt5 },
         &["--layer-shell", "--env", "QT_WAYLAND_SHELL_INTEGRATION=layer-shell", "--env", "WAYLAND_DEBUG=1"],
     );
     assert!(desk.ok(&["logs"]).contains("get_layer_surface"));

@@ -81,6 +81,8 @@ fn xdotool_and_xclip_work_and_x_needs_its_cookie() {
     };
     assert_ne!(desk.inside("XAUTHORITY=/dev/null xdpyinfo").status, 0);
     let [left, top, ..]: [i32; 4] = serde_json::from_value(desk.node("Name")["box"].clone()).unwrap();
+    // In the sandbox, newer versions of Xwayland lose the session's first event of XTEST.
+    x("xdotool keyup shift");
     x(&format!(
         "xdotool search --name '^Probe$' windowactivate --sync mousemove {} {} click 1 type hello",
         left + 9,

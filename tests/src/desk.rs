@@ -20,7 +20,7 @@ use rustix::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{DEADLINE, Picture, install, repository};
+use crate::{DEADLINE, Picture, install, processes::Process, repository};
 
 const NOBODY: u32 = 65_534;
 
@@ -42,6 +42,20 @@ pub struct Outcome {
     pub stderr: String,
 }
 
+/// Under `nohup` or in a background job, every program would inherit that. A handler is not inherited.
+fn stop_passing_on_ignored_signals() {
+    extern "C" fn nothing(_: i32) {}
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+        // SAFETY: the action is plain data, and the handler does nothing.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            if libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN {
+                libc::signal(signal, nothing as *const () as libc::sighandler_t);
+            }
+        }
+    }
+}
+
 impl Default for Desk {
     fn default() -> Self {
         Self::for_user(false)
@@ -50,6 +64,7 @@ impl Default for Desk {
 
 impl Desk {
     pub fn for_user(other_user: bool) -> Self {
+        stop_passing_on_ignored_signals();
         let root = tempfile::Builder::new().prefix("agentcomp-test-").tempdir().unwrap();
         let desk = Self { root, other_user, network: None, variables: Mutex::default() };
         fs::set_permissions(desk.root.path(), fs::Permissions::from_mode(0o755)).unwrap();
@@ -256,7 +271,12 @@ impl Drop for Desk {
             if std::thread::panicking() {
                 eprintln!("logs of {name}:\n{}", self.run(&["-s", &name, "logs", "--timeout", "0"]).stdout);
             }
-            self.run(&["-s", &name, "stop"]);
+            // A pause holds `stop`, and no signal.
+            if self.run(&["-s", &name, "stop", "--force", "--timeout", "0"]).status == 5 {
+                let session = Process::of_state(&self.json(&["-s", &name, "state"]));
+                session.signal(Signal::TERM);
+                session.wait_for_end();
+            }
         }
         // Waiting closes its input, which ends it.
         self.network.iter_mut().for_each(|network| drop(network.wait()));

@@ -113,7 +113,9 @@ impl<'a> Host<'a> {
     pub fn open(&self, script: &str, environment: &[(&str, &str)]) -> (Started, Events) {
         let (events, count) = (Events::new(self), self.windows().len());
         let mut command = self.program("bwrap");
-        command.args("--dev-bind / / --unshare-net --unshare-pid --die-with-parent /usr/bin/python3".split(' '));
+        command.args(
+            "--dev-bind / / --proc /proc --unshare-net --unshare-pid --die-with-parent /usr/bin/python3".split(' '),
+        );
         command.args(self.at(&format!("apps/{script}")).split(' ')).envs(environment.iter().copied());
         command.envs([("ACCESSIBILITY_ENABLED", "1"), ("GNOME_ACCESSIBILITY", "1"), ("MOZ_ENABLE_WAYLAND", "1")]);
         command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", self.at("run/bus")));

@@ -56,13 +56,16 @@ pub fn install(folder: &std::path::Path) {
     std::fs::create_dir_all(folder).unwrap();
     for name in ["agentcomp", "agentcomp-core"] {
         let (from, to) = (binary().with_file_name(name), folder.join(name));
-        std::fs::hard_link(&from, &to).or_else(|_| std::fs::copy(&from, &to).map(drop)).unwrap();
+        // If we wrote the copy, a child that another thread forks meanwhile would keep it from being run.
+        let copies = || std::process::Command::new("cp").args([&from, &to]).status().unwrap().success();
+        assert!(std::fs::hard_link(&from, &to).is_ok() || copies());
     }
 }
 
 /// One that `make test` has installed beside the build.
 pub fn fetched(program: &str) -> String {
-    let path = repository().join(std::env::var("PROGRAMS").unwrap_or("target/programs".into())).join("bin").join(program);
+    let path =
+        repository().join(std::env::var("PROGRAMS").unwrap_or("target/programs".into())).join("bin").join(program);
     assert!(path.exists(), "{} is not installed; run `make test`", path.display());
     path.to_str().unwrap().into()
 }

@@ -77,6 +77,12 @@ impl Deref for Probe<'_> {
 }
 
 impl Desk {
+    /// Begins to start another program in the default session, beside a script.
+    pub fn beside_script(&self, words: &[&str]) -> std::process::Child {
+        let start = ["spawn", "-s", "default", "--share-ro", &self.at("apps"), "--share", &self.at("share")];
+        self.begin(&[&start, words].concat())
+    }
+
     /// Starts one of the scripts in `tests/apps`, in the default session.
     pub fn script(&self, script: &str, flags: &[&str]) {
         let app = format!("/usr/bin/python3 {}", self.at(&format!("apps/{script}")));

@@ -58,7 +58,9 @@ class Session:
             self.call("cp", str(document), f":{document.name}")
         command = ["agentcomp", "exec", "--", "/usr/bin/python3", "/tmp/walk.py"]
         pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
-        self.walker = subprocess.Popen(command, env=self.environment, stdin=pipe, stdout=pipe, stderr=nothing, text=True)
+        self.walker = subprocess.Popen(
+            command, env=self.environment, stdin=pipe, stdout=pipe, stderr=nothing, text=True
+        )
         return self.call("spawn", *flags, *self.words)
 
     def run(self, *words: str) -> bytes:

@@ -212,7 +212,7 @@ class Visit:
 
     @staticmethod
     def has_opened(node: Json, before: View, view: View) -> bool:
-        """The picture has to change, and the walk has to find something new, unless it is in a popup that no app lists."""
+        """The picture has to change, and the walk has to find something new, unless no app lists the popup."""
         chosen = [seen["name"] for seen in view.walked if {"selected", "pressed"} & set(seen["states"])]
         if node["role"] == "tab" and node["name"] in chosen:
             return True
@@ -229,7 +229,9 @@ class Visit:
             return any(node["name"] == seen["name"] and node["ref"] not in before.refs() for node in view.outline)
 
         items = [seen for seen in new if "menu item" in seen["role"] and "menu bar" not in seen["outer"][-1:]]
-        is_menu = opener["role"] != "tab" and any("document web" not in seen["outer"] and is_listed(seen) for seen in items)
+        is_menu = opener["role"] != "tab" and any(
+            "document web" not in seen["outer"] and is_listed(seen) for seen in items
+        )
         is_modal = any(
             seen["role"] in ("dialog", "alert", "file chooser") and ("modal" in seen["states"] or seen["outer"])
             for seen in new
@@ -247,6 +249,8 @@ class Visit:
             left = new & {node["ref"] for node in outline}
             has_popup = any("popup" in note for note in self.session.call("ui").get("stats", {}).get("warnings", []))
             is_window = bool(outline) and outline[0]["ref"] in new
-            if (len(left) * 2 <= len(new) and not has_popup and not is_window) or (words == ["close"] and not is_window):
+            if (len(left) * 2 <= len(new) and not has_popup and not is_window) or (
+                words == ["close"] and not is_window
+            ):
                 return
             self.session.call(*words, "--settle", "0.2")

@@ -8,7 +8,18 @@ import pyatspi
 
 MOST_CHILDREN = 400
 # What is outside one of these is scrolled away, whatever its states say.
-CLIPPING = {"scroll pane", "viewport", "document web", "frame", "window", "dialog", "table", "tree table", "tree", "list"}
+CLIPPING = {
+    "scroll pane",
+    "viewport",
+    "document web",
+    "frame",
+    "window",
+    "dialog",
+    "table",
+    "tree table",
+    "tree",
+    "list",
+}
 FLOATING = {"menu", "popup menu", "combo box", "window", "menu item"}
 Box = tuple[int, int, int, int]
 

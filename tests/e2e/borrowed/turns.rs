@@ -152,7 +152,9 @@ fn an_agents_click_is_never_the_humans() {
     let host = host(&desk);
     let other = desk.probe(Toolkit::Qt6, &["-s", "other", "--size", "800x600", "--attach"]);
     // Away from the desktop's own strip.
-    host.swaymsg(&["[title=other] move to workspace 1, floating enable, resize set 800 629, move position 100 120"]);
+    host.swaymsg(&[
+        "[title=other] move to output HEADLESS-1, floating enable, resize set 800 629, move position 100 120",
+    ]);
     let [x, y, width, _] = poll("the window", || host.grab().extent_of(ORANGE).filter(|found| found[1] == 120));
     let (server, state) = (desk.serve("0", &[]), || desk.json(&["-s", "other", "state"]));
     let spot = |(x, y): (usize, usize)| format!("{},{}", 2 * x, 2 * y);

@@ -61,8 +61,9 @@ const CASES: &[Case] = cases![
 ];
 
 /// Slint has no drag and drop between its controls and no modal dialogs, and does not publish what is scrolled away.
+/// It crashes once an item of a submenu has been chosen, even with no accessibility bus.
 fn applies(case: &str, toolkit: Toolkit) -> bool {
-    let lacking = ["drag_and_drop", "a_modal_dialog", "a_control_out_of_view"];
+    let lacking = ["drag_and_drop", "a_modal_dialog", "a_control_out_of_view", "a_submenu"];
     toolkit != Toolkit::Slint || !lacking.iter().any(|start| case.starts_with(start))
 }
 
@@ -73,7 +74,8 @@ fn run(toolkit: Toolkit, scale: f64) {
     let (size, scale) = (format!("{}x{}", 1000.0 * scale, 700.0 * scale), scale.to_string());
     let folder = matrix_folder();
     fs::create_dir_all(&folder).unwrap();
-    let (mut cases, mut results) = (CASES.iter().filter(|case| case.0.contains(&wanted) && applies(case.0, toolkit)).peekable(), String::new());
+    let (mut cases, mut results) =
+        (CASES.iter().filter(|case| case.0.contains(&wanted) && applies(case.0, toolkit)).peekable(), String::new());
     // After a failure, the rest get a fresh app. Many failures have one cause.
     while cases.peek().is_some() && results.matches("FAILED").count() < 4 {
         let desk = Desk::default();
@@ -132,10 +134,18 @@ runs! {
     pyside6_at_scale_1_5: PySide6 at 1.5;
     adwaita_at_scale_1: Adwaita at 1.0;
     adwaita_at_scale_1_5: Adwaita at 1.5;
-    webkit_at_scale_1_5: WebKit at 1.5;
-    webkit_in_gtk3_at_scale_1: WebKit3 at 1.0;
     slint_at_scale_1: Slint at 1.0;
     slint_at_scale_1_5: Slint at 1.5;
+}
+
+/// On Debian 12, WebKit's pages have no names.
+mod recent {
+    use super::{Toolkit, run};
+
+    runs! {
+        webkit_at_scale_1_5: WebKit at 1.5;
+        webkit_in_gtk3_at_scale_1: WebKit3 at 1.0;
+    }
 }
 
 // X11 apps draw the same at every scale, and only we enlarge them.
@@ -151,7 +161,8 @@ fn tells_text(probe: &Probe) -> bool {
 
 /// Qt Quick 6.4 and Slint publish a disabled control just as they do an enabled one.
 fn tells_disabled(probe: &Probe) -> bool {
-    !matches!(probe.toolkit, Toolkit::Quick | Toolkit::Slint) || probe.node("Disabled")["states"] != serde_json::json!([])
+    !matches!(probe.toolkit, Toolkit::Quick | Toolkit::Slint)
+        || probe.node("Disabled")["states"] != serde_json::json!([])
 }
 
 /// A point on a node, as fractions of its box.

@@ -4,8 +4,7 @@ pub fn a_submenu_opens_on_hover(probe: &Probe) {
     let closed = probe.screenshot(&[]);
     probe.ok(&["click", "File"]);
     let item = probe.node("Recent");
-    // Slint gives the items of its menus no role of their own.
-    assert_eq!(item["role"], if probe.toolkit == Toolkit::Slint { "text" } else { "menuitem" });
+    assert_eq!(item["role"], "menuitem");
     assert!(probe.screenshot(&[]).within(&item) != closed.within(&item), "the menu is not in the picture");
     probe.ok(&["move", "Recent"]);
     probe.ok(&["wait", "Beta", "--timeout", "10"]);
@@ -18,7 +17,8 @@ pub fn a_context_menu_is_read(probe: &Probe) {
     probe.ok(&["fill", "Name", "old"]);
     probe.ok(&["click", "Name", "--button", "right"]);
     // GTK 4.8 publishes no entry's own menu, and then `ui` has to say so.
-    if matches!(probe.toolkit, Toolkit::Gtk4 | Toolkit::Adwaita) && probe.ok(&["ui"]).contains("a popup is open whose controls are not published")
+    if matches!(probe.toolkit, Toolkit::Gtk4 | Toolkit::Adwaita)
+        && probe.ok(&["ui"]).contains("a popup is open whose controls are not published")
     {
         assert!(probe.fails(&["click", "Press", "--timeout", "0"], 3, "covered").contains("open menu"));
         probe.ok(&["key", "Escape"]);
@@ -38,7 +38,8 @@ pub fn a_popovers_control_is_clicked(probe: &Probe) {
 }
 
 pub fn select_picks_from_a_combo_box(probe: &Probe) {
-    for option in ["Blue", "Shade 55", "Green"] {
+    // Slint publishes only the options that are in view.
+    for option in ["Blue", if probe.toolkit == Toolkit::Slint { "Shade 1" } else { "Shade 55" }, "Green"] {
         probe.ok(&["select", "Colour", option]);
         probe.expect("colour", option);
         assert!(probe.node("Colour")["value"] == option || !super::tells_text(probe));
