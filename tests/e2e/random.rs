@@ -97,7 +97,12 @@ fn torment(probe: &Probe, seeds: u64, connection: impl Fn(&mut Rng) -> usize) {
         assert!(accepted > 5 * seeds.count(), "only {accepted} requests were accepted");
         probe.ok(&["resize", "1280x800"]);
         probe.ok(&["resize", "1280x800", "--window", "Probe", "--at", "0,0"]);
-        // A request may have opened a terminal.
+        // Requests may have opened terminals, which rightly hold files for as long as they are open.
+        for window in probe.json(&["windows"])["windows"].as_array().unwrap() {
+            if window["title"] != "Probe" {
+                probe.ok(&["close", window["id"].as_str().unwrap()]);
+            }
+        }
         probe.ok(&["focus", "Probe"]);
         probe.ok(&["key", "Escape"]);
         probe.ok(&["click", "Report"]);
