@@ -95,7 +95,7 @@ mod tests {
 
     #[test]
     fn empty_space_below_the_children_is_not_padding() {
-        assert_eq!(lost_in([0, 0, 500, 300], &[[0, 0, 456, 34]]), (22, 22));
+        assert_eq!(lost_in([0, 0, 500, 300], &[[0, 0, 476, 34]]), (12, 12));
         assert_eq!(lost_in([0, 0, 500, 300], &[[0, 0, 500, 250]]), (0, 0));
     }
 }
