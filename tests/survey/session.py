@@ -83,7 +83,7 @@ class Session:
         return Image.open(io.BytesIO(self.run("screenshot", "-"))).convert("RGB")
 
     def end(self) -> None:
-        self.call("stop")
+        self.call("stop", "--force")
         if self.walker:
             self.walker.communicate()
         shutil.rmtree(self.folder, ignore_errors=True)
