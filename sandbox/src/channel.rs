@@ -43,6 +43,9 @@ pub struct Start {
     pub foreground: bool,
     /// A pseudoterminal inside, which it gets for its own and in place of the standard streams.
     pub terminal: Option<PathBuf>,
+    /// Whether its fd 3 is a socket whose other end comes with [`Report::Started`]. Init makes the pair, so the
+    /// program finds a process of its own namespace behind it.
+    pub linked: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

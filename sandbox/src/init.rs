@@ -9,6 +9,7 @@ use std::{
         fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd},
         unix::{
             fs::{MetadataExt, OpenOptionsExt},
+            net::UnixStream,
             process::CommandExt,
         },
     },
@@ -32,8 +33,8 @@ pub const COMMAND: &str = "__init";
 /// How long apps get to finish writing after SIGTERM.
 pub(crate) const GRACE: Duration = Duration::from_secs(1);
 
-/// That of a program that was copied in, by which it is told from a document.
-pub(crate) const COPY_MODE: u32 = 0o500;
+/// The mode of a program that was copied in. Its sticky bit, which means nothing on a file, tells it from a document.
+pub(crate) const COPY_MODE: u32 = 0o1500;
 
 /// Tells init that it is on the host's network, where the host's abstract sockets are too.
 pub(crate) const SHARED_NETWORK: &str = "--shared-network";
@@ -79,7 +80,7 @@ pub fn run() -> io::Result<()> {
 
 impl Init {
     fn serve(&mut self) -> io::Result<()> {
-        self.report(&Report::Ready);
+        self.report(&Report::Ready, &[]);
         loop {
             let mut fds = [PollFd::new(&self.channel, PollFlags::IN), PollFd::new(&self.endings, PollFlags::IN)];
             rustix::io::retry_on_intr(|| poll(&mut fds, None))?;
@@ -89,17 +90,11 @@ impl Init {
                     (Order::Socket { ipv6 }, _) => {
                         let family = if ipv6 { AddressFamily::INET6 } else { AddressFamily::INET };
                         let socket = rustix::net::socket(family, SocketType::STREAM, None).ok();
-                        channel::send(
-                            self.channel,
-                            &Report::Ready,
-                            socket.as_ref().map(AsFd::as_fd).as_slice(),
-                            SendFlags::empty(),
-                        )?;
+                        self.report(&Report::Ready, socket.as_ref().map(AsFd::as_fd).as_slice());
                     }
                     (Order::Guard, _) => {
                         let fds = crate::guard::install().unwrap_or_default();
-                        let fds = Vec::from_iter(fds.iter().map(AsFd::as_fd));
-                        channel::send(self.channel, &Report::Ready, &fds, SendFlags::empty())?;
+                        self.report(&Report::Ready, &Vec::from_iter(fds.iter().map(AsFd::as_fd)));
                     }
                     (Order::Signal { id, signal }, _) => {
                         if let Some((&pid, _)) = self.running.iter().find(|(_, child)| child.id == id) {
@@ -117,16 +112,18 @@ impl Init {
         }
     }
 
-    fn report(&self, report: &Report) {
+    fn report(&self, report: &Report, fds: &[BorrowedFd]) {
         // A session that has gone is noticed by the next receive.
-        let _ = channel::send(self.channel, report, &[], SendFlags::empty());
+        let _ = channel::send(self.channel, report, fds, SendFlags::empty());
     }
 
     fn start(&mut self, mut fds: Vec<OwnedFd>) -> io::Result<()> {
-        let others = fds.split_off(fds.len().min(4));
+        let mut others = fds.split_off(fds.len().min(4));
         let [order, input, output, errors] = fds.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
         let start: Start = serde_json::from_reader(BufReader::new(File::from(order)))?;
         let (id, foreground) = (start.id, start.foreground);
+        let (link, theirs) = start.linked.then(UnixStream::pair).transpose()?.unzip();
+        others.splice(..0, theirs.map(OwnedFd::from));
         let report = match spawn(start, [input, output, errors], others) {
             Ok((pid, child)) => {
                 self.running.insert(pid, child);
@@ -138,7 +135,7 @@ impl Init {
             // Whatever kills that group has to leave us to clear away after it.
             let _ = process::setsid();
         }
-        self.report(&report);
+        self.report(&report, link.as_ref().map(AsFd::as_fd).as_slice());
         Ok(())
     }
 
@@ -154,7 +151,7 @@ impl Init {
                     {
                         let _ = fs::remove_file(path);
                     }
-                    self.report(&Report::Ended { id, status: status.as_raw() });
+                    self.report(&Report::Ended { id, status: status.as_raw() }, &[]);
                 }
                 left => return left.is_ok(),
             }

@@ -117,7 +117,7 @@ impl Sandbox {
 
     /// Blocks until init runs. The caller can do other work first, while bubblewrap sets up.
     pub fn wait_ready(&mut self) -> Result<()> {
-        if readable(self.channel.as_fd(), START_LIMIT) && matches!(self.report(), Ok(Some(Report::Ready))) {
+        if readable(self.channel.as_fd(), START_LIMIT) && matches!(self.report(), Ok(Some((Report::Ready, _)))) {
             return Ok(());
         }
         let mut said = [0; 2048];
@@ -208,10 +208,10 @@ impl Sandbox {
         channel::send(self.channel.as_fd(), &Order::Signal { id, signal }, &[], SendFlags::DONTWAIT)
     }
 
-    /// The next report, if one waits. An error means that the sandbox is gone.
-    pub fn report(&self) -> io::Result<Option<Report>> {
+    /// The next report, if one waits, with the socket that a start asked for. An error means that the sandbox is gone.
+    pub fn report(&self) -> io::Result<Option<(Report, Option<OwnedFd>)>> {
         match channel::receive(self.channel.as_fd(), RecvFlags::DONTWAIT) {
-            Ok((report, _)) => Ok(Some(report)),
+            Ok((report, mut fds)) => Ok(Some((report, fds.pop()))),
             Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => Ok(None),
             Err(cause) => Err(cause),
         }

@@ -190,7 +190,7 @@ fn xvfb_run_gives_a_plain_x_screen() {
     let desk = Desk::default();
     symlink(desk.path("agentcomp"), desk.path("xvfb-run")).unwrap();
     desk.set_variable("WAYLAND_DISPLAY", "wayland-of-the-host");
-    let script = "test -z \"$WAYLAND_DISPLAY\"; xdpyinfo | grep -E 'dimensions|resolution'
+    let script = "test -z \"$WAYLAND_DISPLAY\"; xdotool mousemove 7 9 getmouselocation; xdpyinfo | grep -E 'dimensions|resolution'
         xlogo -bw 0 -bg '#ff0000' -fg '#ff0000' -geometry 70x40+30+50 & xdotool search --sync --onlyvisible --class xlogo >/dev/null
         agentcomp wait --idle; agentcomp screenshot ours.png; xwd -root -out root.xwd; ffmpeg -v error -i root.xwd root.png
         XAUTHORITY=/dev/null xdpyinfo && exit 99; test \"$XAUTHORITY\" = \"$PWD/auth\"; exit 5";
@@ -209,6 +209,7 @@ fn xvfb_run_gives_a_plain_x_screen() {
         outcome.status == 5 && outcome.stdout.contains("640x480 pixels") && outcome.stdout.contains("120x12"),
         "{outcome:?}"
     );
+    assert!(outcome.stdout.starts_with("x:7 y:9 "), "the first event of XTEST was lost: {outcome:?}");
     for name in ["work/ours.png", "work/root.png"] {
         assert_eq!(Picture::read(&desk.path(name)).extent_of(0xff_0000), Some([30, 50, 70, 40]), "{name}");
     }

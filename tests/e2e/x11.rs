@@ -1,7 +1,16 @@
 //! X11 apps beside the matrix's Qt and GTK: those with no names, X's own tools, and the server's life.
 
+use std::{fs, os::unix::net::UnixStream, thread};
+
 use agentcomp_tests::{Desk, Events, Picture, Toolkit, host::Host, poll, processes::Process};
 use rustix::process::Signal;
+use x11rb::{
+    CURRENT_TIME,
+    connection::Connection,
+    protocol::{Event, xproto::*},
+    rust_connection::{DefaultStream, RustConnection},
+    wrapper::ConnectionExt as _,
+};
 
 const TEXT: &str = "Déjà vu ß € שלום 你好 Ж";
 
@@ -81,8 +90,6 @@ fn xdotool_and_xclip_work_and_x_needs_its_cookie() {
     };
     assert_ne!(desk.inside("XAUTHORITY=/dev/null xdpyinfo").status, 0);
     let [left, top, ..]: [i32; 4] = serde_json::from_value(desk.node("Name")["box"].clone()).unwrap();
-    // In the sandbox, newer versions of Xwayland lose the session's first event of XTEST.
-    x("xdotool keyup shift");
     x(&format!(
         "xdotool search --name '^Probe$' windowactivate --sync mousemove {} {} click 1 type hello",
         left + 9,
@@ -100,6 +107,40 @@ fn xdotool_and_xclip_work_and_x_needs_its_cookie() {
     assert!(desk.ok(&["clipboard", "get"]) == long);
     desk.ok(&["clipboard", "set", "--file", &desk.write("work/long", format!("{long}!"))]);
     assert!(x("xclip -o -selection clipboard") == format!("{long}!"));
+}
+
+#[test]
+fn an_owner_of_the_clipboard_that_drops_a_request_is_asked_again() {
+    let desk = Desk::default();
+    start(&desk, &[], "xlogo");
+    desk.ok(&["cp", ":/etc/agentcomp/Xauthority", "auth"]);
+    let cookie = fs::read(desk.path("work/auth")).unwrap().last_chunk::<16>().unwrap().to_vec();
+    let socket = UnixStream::connect(desk.path("run/agentcomp/default/x11")).unwrap();
+    let stream = DefaultStream::from_unix_stream(socket).unwrap().0;
+    let x = RustConnection::connect_to_stream_with_auth_info(stream, 0, b"MIT-MAGIC-COOKIE-1".into(), cookie).unwrap();
+    let [clipboard, targets, text] = ["CLIPBOARD", "TARGETS", "UTF8_STRING"]
+        .map(|name| x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom);
+    x.set_selection_owner(x.setup().roots[0].root, clipboard, CURRENT_TIME).unwrap().check().unwrap();
+    let next_request = |x: &RustConnection| loop {
+        if let Event::SelectionRequest(request) = x.wait_for_event().ok()? {
+            break Some(request);
+        }
+    };
+    // xclip does this while it serves another reader in portions.
+    next_request(&x);
+    thread::spawn(move || {
+        while let Some(SelectionRequestEvent { time, requestor, selection, target, property, .. }) = next_request(&x) {
+            if target == targets {
+                x.change_property32(PropMode::REPLACE, requestor, property, AtomEnum::ATOM, &[text]).unwrap();
+            } else {
+                x.change_property8(PropMode::REPLACE, requestor, property, text, b"copied").unwrap();
+            }
+            let (response_type, sequence) = (SELECTION_NOTIFY_EVENT, 0);
+            let answer = SelectionNotifyEvent { response_type, sequence, time, requestor, selection, target, property };
+            x.send_event(false, requestor, EventMask::NO_EVENT, answer).and_then(|_| x.flush()).unwrap();
+        }
+    });
+    assert_eq!(desk.ok(&["clipboard", "get"]), "copied");
 }
 
 #[test]

@@ -85,6 +85,8 @@ pub struct Program {
     /// Whether it, or something that it started, can still print.
     pub printing: bool,
     tail: Vec<u8>,
+    /// Our end of the socket that is its fd 3, if its start asked for one.
+    link: Option<OwnedFd>,
 }
 
 impl Program {
@@ -182,6 +184,10 @@ impl Apps {
         self.programs.iter().find(|program| program.id == id)
     }
 
+    pub fn take_link(&mut self, id: u32) -> Option<OwnedFd> {
+        self.programs.iter_mut().find(|program| program.id == id)?.link.take()
+    }
+
     /// The programs that were started as apps, oldest first.
     pub fn apps(&self) -> impl DoubleEndedIterator<Item = &Program> {
         self.programs.iter().filter(|program| program.purpose == Purpose::App)
@@ -276,6 +282,7 @@ impl Apps {
             refusal: None,
             printing,
             tail: vec![],
+            link: None,
         });
         Ok(id)
     }
@@ -283,24 +290,24 @@ impl Apps {
     /// Returns false once the sandbox is gone.
     pub fn take_reports(&mut self) -> bool {
         match self.sandbox.report() {
-            Ok(report) => report.into_iter().for_each(|report| self.note(report)),
+            Ok(report) => report.into_iter().for_each(|(report, link)| self.note(report, link)),
             Err(_) => {
                 self.lost = true;
                 self.log.note("the sandbox has died");
                 let running: Vec<_> = self.programs.iter().filter(|p| p.is_running()).map(|p| p.id).collect();
-                running.into_iter().for_each(|id| self.note(Report::Ended { id, status: libc::SIGKILL }));
+                running.into_iter().for_each(|id| self.note(Report::Ended { id, status: libc::SIGKILL }, None));
             }
         }
         !self.lost
     }
 
-    fn note(&mut self, report: Report) {
+    fn note(&mut self, report: Report, link: Option<OwnedFd>) {
         let (Report::Started { id, .. } | Report::NotStarted { id, .. } | Report::Ended { id, .. }) = report else {
             return;
         };
         let Some(program) = self.programs.iter_mut().find(|program| program.id == id) else { return };
         match report {
-            Report::Started { pid, .. } => program.pid = Some(pid),
+            Report::Started { pid, .. } => (program.pid, program.link) = (Some(pid), link),
             Report::NotStarted { errno, .. } => {
                 program.status = AppStatus::Exited { status: 127 };
                 program.refusal = Some(io::Error::from_raw_os_error(errno));
@@ -367,14 +374,19 @@ impl Context {
             sandbox::Binary::Core.path_inside()
         };
         arguments.insert(0, own.into());
-        self.start_display_server(arguments, fds)
+        self.start_display_server(arguments, false, fds)
     }
 
-    pub fn start_display_server(self: &Rc<Self>, arguments: Vec<OsString>, fds: &[BorrowedFd]) -> Result<u32> {
+    pub fn start_display_server(
+        self: &Rc<Self>,
+        arguments: Vec<OsString>,
+        linked: bool,
+        fds: &[BorrowedFd],
+    ) -> Result<u32> {
         let display = self.apps.borrow().surroundings.wayland_variable();
         let command = Command { arguments, environment: vec![display], ..Command::default() };
         let (start, _) = self.apps.borrow().surroundings.resolve(&command)?;
-        self.run_logged(Purpose::Display, command.arguments[..1].into(), start, fds)
+        self.run_logged(Purpose::Display, command.arguments[..1].into(), Start { linked, ..start }, fds)
     }
 
     fn run_logged(

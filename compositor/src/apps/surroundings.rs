@@ -243,7 +243,8 @@ impl Surroundings {
         let search = environment.get(OsStr::new("PATH")).map_or("".as_ref(), OsString::as_os_str);
         let (program, file) = self.locate(name.as_ref(), search, file);
         let (arguments, environment) = (arguments.to_vec(), environment.into_iter().collect());
-        Ok((Start { id: 0, program, arguments, environment, directory, foreground: false, terminal: None }, file))
+        let (foreground, terminal, linked) = Default::default();
+        Ok((Start { id: 0, program, arguments, environment, directory, foreground, terminal, linked }, file))
     }
 
     /// A program that the sandbox can see runs where it is. Another is copied to the same path

@@ -20,13 +20,12 @@ use x11rb::{
         Event,
         composite::{ConnectionExt as _, Redirect},
         xproto::*,
-        xtest::ConnectionExt as _,
     },
-    rust_connection::{DefaultStream, RustConnection},
+    rust_connection::RustConnection,
     wrapper::ConnectionExt as _,
 };
 
-use super::{Arrangement, Facts, News, Order, Place, atoms::Atoms, facts, selection::Selection};
+use super::{Arrangement, Facts, News, Order, Place, atoms::Atoms, facts, opening, selection::Selection};
 use crate::{process::Process, scene::Wish};
 
 const EVENTS_AT_ONCE: usize = 100_000;
@@ -79,8 +78,8 @@ pub(super) struct Manager {
 
 /// Runs until the server goes away.
 pub(super) fn run(Setup { socket, orders, post, news, waker, xwayland, bus_address }: Setup) -> Option<()> {
-    let x = RustConnection::connect_to_stream(DefaultStream::from_unix_stream(socket).ok()?.0, 0).ok()?;
-    let (atoms, root, own) = (Atoms::new(&x).ok()?.reply().ok()?, x.setup().roots.first()?.root, x.generate_id().ok()?);
+    let (x, root) = opening::connect(socket)?;
+    let (atoms, own) = (Atoms::new(&x).ok()?.reply().ok()?, x.generate_id().ok()?);
     let (windows, selection, arranged, changed, answers) = Default::default();
     let mut manager =
         Manager { x, atoms, root, own, post, selection, news, waker, xwayland, windows, arranged, changed, answers };
@@ -115,9 +114,6 @@ impl Manager {
         let events = EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY;
         x.change_window_attributes(*root, &ChangeWindowAttributesAux::new().event_mask(events))?;
         x.composite_redirect_subwindows(*root, Redirect::MANUAL)?;
-        // Newer versions of Xwayland lose the first event of XTEST, as they try in vain to pass it on to libei.
-        // This takes its place, except in the sandbox, where Xwayland cannot see our process and ignores it.
-        x.xtest_fake_input(x11rb::protocol::xproto::KEY_RELEASE_EVENT, x.setup().min_keycode, 0, *root, 0, 0, 0)?;
         self.make_window(*own)?;
         for window in [*root, *own] {
             self.set(window, atoms._NET_SUPPORTING_WM_CHECK, AtomEnum::WINDOW, &[*own])?;

@@ -8,6 +8,7 @@ mod bridge;
 mod display;
 mod facts;
 mod manager;
+mod opening;
 mod selection;
 mod server;
 

@@ -13,7 +13,7 @@ use smithay::reexports::{
     wayland_server::{Client, Resource},
 };
 
-use super::{Bridge, Display, Options};
+use super::{Bridge, Display, Options, opening};
 use crate::{context::Context, handlers::Peer, session::on_readable};
 
 const PROGRAM: &str = "Xwayland";
@@ -30,8 +30,8 @@ pub struct Server {
 enum Life {
     New,
     Waiting,
-    /// With its program, our end of the window manager's connection, and its deadline.
-    Starting(u32, UnixStream, Instant),
+    /// With its program and its deadline.
+    Starting(u32, Instant),
     Running(u32),
 }
 
@@ -109,14 +109,17 @@ impl Context {
                 Life::Waiting
             }
             Life::Waiting if server.watched.iter().any(|watched| !watched.get()) => self.start_xwayland(server)?,
-            Life::Starting(id, socket, deadline) => match self.connected_xwayland(id) {
-                Some(client) if !server.options.rootful => {
+            Life::Starting(id, deadline) => match self.connected_xwayland(id) {
+                Some((_, socket)) if server.options.rootful => {
+                    opening::start_bare(socket).map_err(Error::cannot("start a thread"))?;
+                    Life::Running(id)
+                }
+                Some((client, socket)) => {
                     let bridge = Bridge::start(client, socket, self.waker.clone(), self.apps.borrow().bus_address());
                     self.desktop().x11 = Some(bridge.map_err(Error::cannot("start the X window manager"))?);
                     Life::Running(id)
                 }
-                Some(_) => Life::Running(id),
-                None if Instant::now() < deadline => Life::Starting(id, socket, deadline),
+                None if Instant::now() < deadline => Life::Starting(id, deadline),
                 None => {
                     self.apps.borrow().kill(id);
                     bail!(Failed, "{PROGRAM} did not start within {} s; see `logs`", START_LIMIT.as_secs())
@@ -132,24 +135,24 @@ impl Context {
 
     fn start_xwayland(self: &Rc<Self>, Server { display, options, .. }: &Server) -> Result<Life> {
         is_installed()?;
-        let (ours, theirs) = UnixStream::pair().map_err(Error::cannot("make a socket pair"))?;
         let authority = self.apps.borrow().x11_authority();
         let mut arguments =
             vec![PROGRAM.into(), format!(":{}", display.number).into(), "-auth".into(), authority.into()];
-        let mode: &[_] = if options.rootful { &[] } else { &["-rootless", "-wm", "3"] };
+        let mode: &[_] = if options.rootful { &[] } else { &["-rootless"] };
         let listeners = (4..4 + display.listeners.len()).flat_map(|fd| ["-listenfd".into(), fd.to_string()]);
-        let flags = ["-shm", "-noreset"].iter().chain(mode).map(ToString::to_string).chain(listeners);
+        let flags = ["-shm", "-noreset", "-wm", "3"].iter().chain(mode).map(ToString::to_string).chain(listeners);
         // Since 23.1, a whole screen has the size of this flag, and not that of the output. Before, the flag is an error.
         if options.rootful && knows_flag("-geometry") {
             arguments.extend(["-geometry".into(), self.desktop().scene.output().size().to_string().into()]);
         }
         arguments.extend(flags.chain(options.arguments.clone()).map(Into::into));
-        let fds: Vec<_> = [theirs.as_fd()].into_iter().chain(display.listeners.iter().map(AsFd::as_fd)).collect();
-        Ok(Life::Starting(self.start_display_server(arguments, &fds)?, ours, Instant::now() + START_LIMIT))
+        let fds: Vec<_> = display.listeners.iter().map(AsFd::as_fd).collect();
+        Ok(Life::Starting(self.start_display_server(arguments, true, &fds)?, Instant::now() + START_LIMIT))
     }
 
-    /// Its connection, once it can be pinged. It makes no window of the shell's, which is how other apps show that.
-    fn connected_xwayland(&self, id: u32) -> Option<Client> {
+    /// Its connection to us and ours to it, once it can be pinged. It makes no window of the shell's, which is how
+    /// other apps show that.
+    fn connected_xwayland(&self, id: u32) -> Option<(Client, UnixStream)> {
         let (pid, display) = (self.apps.borrow().program(id)?.pid?, self.desktop().display.clone());
         let (backend, mut ids, mut objects) = (display.backend_handle(), vec![], vec![]);
         backend.with_all_clients(|id| ids.push(id));
@@ -165,6 +168,6 @@ impl Context {
         let client = shell.client()?;
         Peer::of(&client).uses(&shell);
         Peer::of(&client).set_xwayland();
-        Some(client)
+        Some((client, self.apps.borrow_mut().take_link(id)?.into()))
     }
 }
