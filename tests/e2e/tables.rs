@@ -19,9 +19,7 @@ fn text_of_any_script_opens_a_cells_editor() {
 fn a_button_in_a_cell_is_clicked_and_only_one_cell_has_the_focus() {
     for (binding, rows) in [("PyQt5", 5), ("PyQt6", 5), ("PyQt6", 5000)] {
         let desk = Desk::default();
-        // Without this, Qt 6.11 never speaks of the buttons that a table has from the start.
-        let early = Vec::from_iter((binding == "PyQt6").then_some("QT_LINUX_ACCESSIBILITY_ALWAYS_ON=1"));
-        let events = desk.logged_script(&format!("cells.py {binding} {rows}"), &early, &[]);
+        let events = desk.logged_script(&format!("cells.py {binding} {rows}"), &[], &[]);
         desk.ok(&["click", "Remove 1"]);
         assert_eq!(events.last("click"), 1);
         let reply = desk.json(&["click", "Town 4", "--ui"]);

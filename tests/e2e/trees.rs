@@ -30,6 +30,13 @@ fn an_app_with_no_controls_is_said_to_have_none_yet_or_without_a_flag_or_ever() 
 }
 
 #[test]
+fn an_app_that_joins_the_bus_after_its_first_frame_is_waited_for() {
+    let desk = Desk::default();
+    desk.script("latecomer.py", &[]);
+    assert_eq!(desk.node("Here")["role"], "button");
+}
+
+#[test]
 fn a_page_that_is_still_loading_is_not_said_to_lack_a_control() {
     let desk = Desk::default();
     // Its script keeps it from ever being published.

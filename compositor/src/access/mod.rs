@@ -91,8 +91,9 @@ impl Access {
     /// Joins the bus. Apps that ask for it are told the address, if it is our own.
     pub fn serve(&self, address: Option<String>) -> Result<()> {
         let (Bus(shared, _), waker) = (self.bus(), self.waker.clone());
-        let socket = shared.connect().map_err(Error::cannot("connect to the bus"))?;
-        let serve = move || service::serve(socket, address.as_deref(), &shared.status, &waker);
+        let connect = || shared.connect().map_err(Error::cannot("connect to the bus"));
+        let (socket, own) = (connect()?, address.map(|address| connect().map(|aside| (aside, address))).transpose()?);
+        let serve = move || service::serve(socket, own, &shared.status, &waker);
         thread::Builder::new().spawn(serve).map(drop).map_err(Error::cannot("start a thread"))
     }
 

@@ -121,9 +121,10 @@ struct Service<'a> {
 }
 
 /// Runs until the bus goes away.
-pub fn serve(socket: UnixStream, address: Option<&str>, status: &Status, waker: &Ping) -> io::Result<()> {
+pub fn serve(socket: UnixStream, own: Option<(UnixStream, String)>, status: &Status, waker: &Ping) -> io::Result<()> {
     let mut link = Link::to_bus(socket)?;
-    let mut announcer = address.map(|address| Announcer::new(&mut link, address)).transpose()?;
+    let mut announcer =
+        own.map(|(aside, address)| Announcer::new(&mut link, Link::to_bus(aside)?, address)).transpose()?;
     link.call(DAEMON, DAEMON.0, "AddMatch", &"type='signal',interface='org.a11y.atspi.Event.Object'")?;
     link.call(DAEMON, DAEMON.0, "AddMatch", &format!("type='signal',member='NameOwnerChanged',arg0='{REGISTRY}'"))?;
     let awaited = [(link.call(DAEMON, DAEMON.0, "NameHasOwner", &REGISTRY)?, Awaited::Registry)].into();

@@ -1,10 +1,17 @@
 //! What we tell an app that asks whether accessibility is on, and where its bus is.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::{Duration, Instant},
+};
 
 use zbus::{Message, Variant, message::Header};
 
-use super::link::{DAEMON, Link};
+use super::{
+    calls::Answer,
+    link::{DAEMON, Link},
+};
+use crate::process::Process;
 
 const NAME: &str = "org.a11y.Bus";
 const ENABLED: &str = "IsEnabled";
@@ -12,6 +19,8 @@ const SCREEN_READER: &str = "ScreenReaderEnabled";
 
 /// The most connections that are remembered as having been put off.
 const MAX_ASKERS: usize = 10_000;
+
+const BUS_PATIENCE: Duration = Duration::from_secs(3);
 
 const DESCRIPTION: &str = r#"<node>
   <interface name="org.a11y.Bus"><method name="GetAddress"><arg type="s" direction="out"/></method></interface>
@@ -21,17 +30,27 @@ const DESCRIPTION: &str = r#"<node>
   </interface>
 </node>"#;
 
-pub struct Announcer<'a> {
-    address: &'a str,
+pub struct Announcer {
+    address: String,
+    /// For asking the bus who a caller is, while that caller waits.
+    aside: Link,
     /// The connections that have begun to ask as Qt does, and those that have been told "not yet".
     asking_as_qt: HashSet<String>,
     put_off: HashSet<String>,
 }
 
-impl<'a> Announcer<'a> {
-    pub fn new(link: &mut Link, address: &'a str) -> std::io::Result<Self> {
+impl Announcer {
+    pub fn new(link: &mut Link, aside: Link, address: String) -> std::io::Result<Self> {
         link.call(DAEMON, DAEMON.0, "RequestName", &(NAME, 0u32))?;
-        Ok(Self { address, asking_as_qt: HashSet::new(), put_off: HashSet::new() })
+        Ok(Self { address, aside, asking_as_qt: HashSet::new(), put_off: HashSet::new() })
+    }
+
+    /// Qt 6 has to be answered truly at once, or it never speaks of the widgets that a table has from the start.
+    fn is_qt_6(&mut self, asker: &str) -> bool {
+        let reply = self.aside.ask(DAEMON, "GetConnectionUnixProcessID", &asker, Instant::now() + BUS_PATIENCE);
+        let process =
+            Answer(reply.ok()).unsigned().and_then(|pid| Process::below(std::process::id() as i32, pid as i32));
+        process.is_some_and(|process| process.mapped_files().contains("libQt6Gui"))
     }
 
     pub fn answer(&mut self, link: &mut Link, call: &Message, header: &Header) -> std::io::Result<()> {
@@ -57,7 +76,7 @@ impl<'a> Announcer<'a> {
             // Debian's Qt 5.15.19 never publishes if accessibility is on before its event loop runs, since it
             // then sets up on a connection that it has yet to make. But Qt asks again when our name comes back.
             ("Get", Some(ENABLED)) => {
-                announces = self.asking_as_qt.remove(&asker) && self.put_off.insert(asker);
+                announces = self.asking_as_qt.remove(&asker) && !self.is_qt_6(&asker) && self.put_off.insert(asker);
                 answer.build(&Variant::Bool(!announces))
             }
             _ => Message::error(header, "org.freedesktop.DBus.Error.UnknownMethod").build(&"no such method"),

@@ -46,13 +46,25 @@ impl Snapshot {
         // A splash screen is small, and its app is often too busy to join the bus.
         let area = self.stage.area(self[root].place.surface);
         let is_small = area.width < self.stage.output.width && area.height < self.stage.output.height;
-        let is_unlisted = !self.listed.contains(&process.inner_pid);
         match SWITCHES.into_iter().find(is_silenced) {
             Some((.., cure)) => Reason::Needs(cure),
             None if !PUBLISHING.iter().any(|library| files.contains(library)) => Reason::Never,
-            None if process.age() < START && (is_small || is_unlisted) => Reason::NotYet,
+            None if process.age() < START && (is_small || !self.is_listed(root)) => Reason::NotYet,
             None => Reason::Never,
         }
+    }
+
+    fn is_listed(&self, root: usize) -> bool {
+        self.surface(root).pid.is_some_and(|pid| self.listed.contains(&pid))
+    }
+
+    fn is_starting(&self, root: usize) -> bool {
+        is_empty(self, root) && matches!(self.reason(root), Reason::NotYet)
+    }
+
+    /// Whether the topmost window's app has yet to join the bus. Toolkits may do that after their first frame.
+    pub fn is_joining(&self) -> bool {
+        self.roots.first().is_some_and(|&root| !self.is_listed(root) && self.is_starting(root))
     }
 
     /// What to say of a window that has nothing but frames in it.
@@ -84,7 +96,7 @@ impl Snapshot {
 
     /// Whether more controls are likely to come without any sign.
     pub fn expects_more(&self) -> bool {
-        let is_starting = |root| is_empty(self, root) && matches!(self.reason(root), Reason::NotYet);
-        !self.silent.is_empty() || self.roots.first().is_some_and(|&root| self.is_loading(root) || is_starting(root))
+        !self.silent.is_empty()
+            || self.roots.first().is_some_and(|&root| self.is_loading(root) || self.is_starting(root))
     }
 }

@@ -46,7 +46,12 @@ impl Process {
             return Self::of(inner_pid);
         }
         let status = fs::read_to_string(format!("/proc/{}/status", self.pid)).ok()?;
-        let mut unseen = vec![status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()?];
+        Self::below(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()?, inner_pid)
+    }
+
+    /// The process that has this pid inside, among a process and its descendants.
+    pub fn below(top: i32, inner_pid: i32) -> Option<Self> {
+        let mut unseen = vec![top];
         for _ in 0..MAX_THREADS {
             let pid = unseen.pop()?;
             match Self::of(pid) {

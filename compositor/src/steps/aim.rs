@@ -16,7 +16,7 @@ use crate::access::{Blocker, Call, Control, Finder, Scope, Sight, Snapshot, Tool
 const STILLNESS: Duration = Duration::from_millis(700);
 
 /// and at most this long in all.
-const READINESS: Duration = Duration::from_secs(5);
+pub const READINESS: Duration = Duration::from_secs(5);
 
 const MAX_UNREAD_LEVELS: usize = 8;
 

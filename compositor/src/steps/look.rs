@@ -54,15 +54,10 @@ impl Step {
                 (found.snapshot, vec![found.index])
             }
             None => {
-                let snapshot = self
-                    .snapshot(Scope {
-                        everything: query.all,
-                        window,
-                        skip_buried: !query.all && window.is_none(),
-                        long_values: false,
-                        chrome: query.chrome,
-                    })
-                    .await?;
+                let skip_buried = !query.all && window.is_none();
+                let scope =
+                    Scope { everything: query.all, window, skip_buried, long_values: false, chrome: query.chrome };
+                let snapshot = self.snapshot_once_joined(scope).await?;
                 let tops = snapshot.roots.clone();
                 (snapshot, tops)
             }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use agentcomp_protocol::{Result, WindowId};
 use atspi::Role;
 
-use super::Step;
+use super::{Step, aim::READINESS};
 use crate::{
     access::{Answer, Call, Control, Scope, Sight, Snapshot, Stage, Surface},
     context::Context,
@@ -109,6 +109,17 @@ impl Step {
             if (!has_new_pages && snapshot.stage == self.stage()) || attempts.next().is_none() {
                 self.access.expects_more.set(snapshot.expects_more());
                 self.remember_tree(&snapshot);
+                return Ok(snapshot);
+            }
+        }
+    }
+
+    /// The same, but it gives an app that has only just shown its window the time to publish it.
+    pub(super) async fn snapshot_once_joined(&self, scope: Scope) -> Result<Snapshot> {
+        let deadline = self.deadline(READINESS);
+        loop {
+            let (revision, snapshot) = (self.tree_revision(), self.snapshot(scope).await?);
+            if !snapshot.is_joining() || !self.may_have_changed(revision, deadline).await {
                 return Ok(snapshot);
             }
         }
