@@ -20,7 +20,7 @@ const JAVAS: &str = "hsperfdata_";
 
 /// A mount point is empty.
 fn is_document(found: &Metadata) -> bool {
-    found.is_file() && found.len() > 0 && found.mode() & 0o777 != COPY_MODE
+    found.is_file() && found.len() > 0 && found.mode() & 0o7777 != COPY_MODE
 }
 
 /// Moves the documents in a sandbox's root into a folder, which is made if there are any, and deletes the rest.

@@ -66,6 +66,16 @@ fn a_crash_does_not_count_as_gone() {
 }
 
 #[test]
+fn nor_does_a_crash_beside_a_terminal() {
+    let desk = Desk::default();
+    let _probe = desk.probe(Toolkit::Qt6, &[]);
+    assert_eq!(Outcome::from(desk.beside_script(&["--terminal", "cat"])).status, 0);
+    Process::of_session(&desk).descendant("qt.py").signal(Signal::SEGV);
+    poll("the crash", || (desk.json(&["state"])["apps"][0]["state"] != "running").then_some(()));
+    assert!(desk.fails(&["expect", "Press", "--gone"], 1, "app_failed").contains("signal 11"));
+}
+
+#[test]
 fn a_trace_masks_a_terminals_text_in_every_error() {
     let desk = Desk::default();
     desk.ok(&["spawn", "--trace", "trace", "--terminal", "cat"]);

@@ -73,7 +73,7 @@ fn terminals_and_frozen_apps_still_end() {
 fn documents_in_tmp_are_kept_and_hidden_files_are_not() {
     let desk = Desk::for_user(true);
     desk.ok(&["spawn"]);
-    let script = "echo report > /tmp/report.txt; echo letter > letter.txt; echo scratch > $(mktemp); \
+    let script = "echo report > /tmp/report.txt; chmod 500 /tmp/report.txt; echo letter > letter.txt; echo scratch > $(mktemp); \
         echo hunter2 | tee .bash_history .python_history /tmp/.lock";
     assert_eq!(desk.inside(script).status, 0);
     desk.ok(&["stop"]);

@@ -67,7 +67,7 @@ impl Step {
             Err(error) if error.kind == ErrorKind::NotFound && wait.gone => Ok(Ok(None)),
             result => result,
         };
-        if wait.gone && matches!(result, Ok(Ok(_))) && self.terminals.borrow().is_empty() {
+        if wait.gone && matches!(result, Ok(Ok(_))) {
             self.check_no_crash().await?;
         }
         result
@@ -84,7 +84,9 @@ impl Step {
         let mut apps = self.apps.borrow_mut();
         // Beside other apps, a crash is told of once.
         let crash = if is_empty { apps.untold_crash } else { apps.untold_crash.take() };
-        match crash.and_then(|id| apps.program(id)) {
+        // A terminal stays when its program ends, and shows what that left.
+        let is_in_terminal = |&id: &u32| self.terminals.borrow().iter().any(|terminal| terminal.guest == Some(id));
+        match crash.filter(|id| !is_in_terminal(id)).and_then(|id| apps.program(id)) {
             Some(app) => {
                 bail!(AppFailed, "{} {}, so its controls have all gone; see `logs`", quoted(&app.name()), app.status)
             }
@@ -126,8 +128,8 @@ impl Step {
             if text.is_empty() {
                 bail!(Usage, "the text to wait for is empty");
             }
-            let unread = snapshot.all().map(|index| snapshot[index].unread_text()).find(|note| !note.is_empty());
             return Ok(with_text(&snapshot, text).map(acted).ok_or_else(|| {
+                let unread = snapshot.all().map(|index| snapshot[index].unread_text()).find(|note| !note.is_empty());
                 format!("no visible name or value contains {}{}; see `ui`", quoted(text), unread.unwrap_or_default())
             }));
         };
