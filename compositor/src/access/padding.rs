@@ -72,11 +72,11 @@ fn lost(outer: Rect, children: impl Iterator<Item = Rect>, is_label: bool) -> (i
         let room = (outer[axis + 2] - inner[axis + 2]) - (inner[axis] - outer[axis]);
         i32::try_from(room / 2).ok().filter(|half| (0..=MOST).contains(half))
     };
-    let likely = |own: Option<i32>, other: Option<i32>| {
-        let other = other.unwrap_or(0);
-        own.filter(|&own| is_label || own <= other + UNEVEN).unwrap_or(other.min(UNEVEN * 2))
-    };
-    (likely(half_room(0), half_room(1)), likely(half_room(1), half_room(0)))
+    let padding =
+        |axis: usize| half_room(axis).filter(|&own| is_label || own <= half_room(1 - axis).unwrap_or(0) + UNEVEN);
+    // An axis that has empty space is taken to have the other's padding.
+    let likely = |axis: usize| padding(axis).or(padding(1 - axis).map(|other| other.min(UNEVEN * 2))).unwrap_or(0);
+    (likely(0), likely(1))
 }
 
 #[cfg(test)]
@@ -97,5 +97,6 @@ mod tests {
     fn empty_space_below_the_children_is_not_padding() {
         assert_eq!(lost_in([0, 0, 500, 300], &[[0, 0, 476, 34]]), (12, 12));
         assert_eq!(lost_in([0, 0, 500, 300], &[[0, 0, 500, 250]]), (0, 0));
+        assert_eq!(lost_in([0, 0, 500, 300], &[[0, 0, 456, 34]]), (0, 0));
     }
 }
