@@ -95,12 +95,16 @@ fn neither_an_open_menu_nor_a_title_bar_leads_input_astray() {
     assert!(desk.fails(&["focus", "Marks"], 3, "covered").contains("a menu is open"));
     ["New", "File"].iter().for_each(|name| drop(desk.ok(&["click", name])));
     desk.ok(&["click", "3000,900"]);
-    // Older versions of sway leave the keyboard with the menu's window.
-    let early = desk.run(&["type", "early "]);
-    assert!(early.status == 0 || (early.status == 3 && early.stderr.contains("the keyboard has stayed")), "{early:?}");
+    // Debian 12's sway leaves the keyboard with the menu's window.
+    let keyboard_stays = Outcome::of(desk.program("sway").arg("--version")).stdout.contains("version 1.7");
+    if keyboard_stays {
+        assert!(desk.fails(&["type", "early "], 3, "covered").contains("the keyboard has stayed"));
+    } else {
+        desk.ok(&["type", "early "]);
+    }
     ["Menus", "Marks"].iter().for_each(|name| drop(desk.ok(&["focus", name])));
     desk.ok(&["type", "here\n"]);
-    assert_eq!(typed(&events), if early.status == 0 { "early here" } else { "here" });
+    assert_eq!(typed(&events), if keyboard_stays { "here" } else { "early here" });
 
     let [x, y, _, height]: [u32; 4] = serde_json::from_value(desk.node("Row 5")["box"].clone()).unwrap();
     let corner = format!("{} {}", x / 2 - 20, y / 2);
