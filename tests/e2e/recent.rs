@@ -60,6 +60,18 @@ fn each_sheet_and_dialog_within_a_window_blocks_what_is_behind_it() {
 }
 
 #[test]
+fn stop_shows_the_question_that_libadwaita_asks_within_its_window() {
+    let desk = Desk::default();
+    desk.ok(&["spawn", "--timeout", "120", "--app", "gnome-text-editor --ignore-session --standalone"]);
+    desk.ok(&["wait", "Main Menu"]);
+    desk.ok(&["type", "unsaved"]);
+    let message = desk.fails(&["stop"], 1, "failed");
+    assert!(message.contains("button \"Cancel\"") && message.contains("Save"), "{message}");
+    desk.ok(&["click", "Cancel"]);
+    desk.ok(&["wait", "--text", "unsaved"]);
+}
+
+#[test]
 fn quickshell_hides_and_destroys_its_panels_and_reloads() {
     let desk = Desk::default();
     let shell = desk.at("apps/shell.qml");

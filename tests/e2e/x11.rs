@@ -61,6 +61,25 @@ fn swing_is_driven_by_pixels() {
 }
 
 #[test]
+fn swings_menus_are_driven_by_name_with_its_flags() {
+    let desk = Desk::default();
+    let flags = "JAVA_TOOL_OPTIONS=-Xbootclasspath/a:/usr/share/java/java-atk-wrapper.jar \
+        -Djavax.accessibility.assistive_technologies=org.GNOME.Accessibility.AtkWrapper";
+    start(&desk, &["--env", flags], &format!("/usr/bin/java {}", desk.at("apps/Menus.java")));
+    let has_title = |title| poll(title, || (desk.json(&["windows"])["windows"][0]["title"] == title).then_some(()));
+    desk.ok(&["wait", "File"]);
+    for item in ["Open", "Save", "Print"] {
+        desk.ok(&["click", "File"]);
+        desk.ok(&["click", item, "--role", "menuitem"]);
+        has_title(item);
+    }
+    desk.ok(&["click", "File"]);
+    assert!(desk.ok(&["click", "Recent", "--ui"]).contains("Letter"));
+    desk.ok(&["click", "Letter"]);
+    has_title("Letter");
+}
+
+#[test]
 fn xterm_takes_text_shows_its_menu_and_follows_the_output() {
     for scale in ["1", "1.5", "2"] {
         let desk = Desk::default();

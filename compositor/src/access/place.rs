@@ -236,19 +236,28 @@ pub fn of_child(stage: &Stage, parent: &Control, child: &Control) -> Place {
     }
 }
 
-/// Swing measures the items of a popup menu from the corner of what opened it. They fill the menu but for its border.
-pub fn centre_swing_items(snapshot: &mut Snapshot) {
+/// Swing measures some items of a popup menu from the corner of what opened it. But they fill the menu from top to
+/// bottom, apart from its border.
+pub fn stack_swing_items(snapshot: &mut Snapshot) {
     let is_menu = |&menu: &usize| (snapshot[menu].toolkit, snapshot[menu].role) == (Toolkit::Java, Role::PopupMenu);
     for menu in Vec::from_iter(snapshot.all().filter(is_menu)) {
-        let items = Vec::from_iter(snapshot[menu].children.iter().filter_map(|&item| snapshot[item].bounds()));
-        let (Some(first), Some(last), Some(whole)) = (items.first(), items.last(), snapshot[menu].bounds()) else {
-            continue;
-        };
-        let (x, y) = Rect { height: last.bottom().saturating_sub(first.y), ..*first }.centre();
-        let (dx, dy) = (whole.centre().0.saturating_sub(x), whole.centre().1.saturating_sub(y));
-        for item in Vec::from_iter(snapshot.descendants(menu).skip(1)) {
-            let offset = &mut snapshot.controls[item].place.offset;
-            *offset = (offset.0.saturating_add(dx), offset.1.saturating_add(dy));
+        let (whole, mut items) = (snapshot[menu].extents, snapshot[menu].children.clone());
+        items.retain(|&item| snapshot[item].bounds().is_some());
+        let height = items.iter().fold(0, |height: i32, &item| height.saturating_add(snapshot[item].extents.height));
+        // Items in several columns are left where they say that they are.
+        let Some(border) = whole.height.checked_sub(height).filter(|&border| border >= 0) else { continue };
+        let mut y = whole.y.saturating_add(border - border / 2);
+        for item in items {
+            let own = snapshot[item].extents;
+            let x = whole.centre().0.saturating_sub(own.width / 2);
+            let (now, wanted) =
+                (snapshot[item].place.to_pixels(own), snapshot[menu].place.to_pixels(Rect { x, y, ..own }));
+            for part in Vec::from_iter(snapshot.descendants(item)) {
+                let offset = &mut snapshot.controls[part].place.offset;
+                offset.0 = offset.0.saturating_add(wanted.x.saturating_sub(now.x));
+                offset.1 = offset.1.saturating_add(wanted.y.saturating_sub(now.y));
+            }
+            y = y.saturating_add(own.height);
         }
     }
 }
@@ -310,6 +319,14 @@ pub fn sight(parent: &Control, child: &Control) -> Sight {
     if (child.toolkit, parent.role, child.role) == (Toolkit::Atk, Role::TableCell, Role::TableCell)
         && child.extents.width == 0
     {
+        return Sight::Hidden;
+    }
+    // Qt 5.15.19 says that the list of a closed combo box is showing, and Firefox so of a menu bar that it has folded away.
+    let is_folded = match (child.toolkit, child.role) {
+        (Toolkit::Qt, Role::List) => parent.role == Role::ComboBox,
+        (toolkit, role) => (toolkit, role) == (Toolkit::Gecko, Role::ToolBar) && parent.parent.is_none(),
+    };
+    if is_folded && child.bounds().is_none() {
         return Sight::Hidden;
     }
     // GTK 3 takes a viewport that has been scrolled to be out of view itself.

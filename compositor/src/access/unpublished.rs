@@ -32,6 +32,8 @@ const SWITCHES: [(&str, Option<&str>, &str); 3] = [
 enum Reason {
     NotYet,
     Needs(&'static str),
+    /// Its toolkit publishes, and it is not on the bus.
+    Absent,
     Never,
 }
 
@@ -50,6 +52,7 @@ impl Snapshot {
             Some((.., cure)) => Reason::Needs(cure),
             None if !PUBLISHING.iter().any(|library| files.contains(library)) => Reason::Never,
             None if process.age() < START && (is_small || !self.is_listed(root)) => Reason::NotYet,
+            None if !self.is_listed(root) => Reason::Absent,
             None => Reason::Never,
         }
     }
@@ -75,6 +78,10 @@ impl Snapshot {
                 "{title} has published no controls yet, and may be a splash screen; `wait` for a control, or else {points}"
             ),
             Reason::Needs(cure) => format!("{title} publishes no controls as it was started: {cure}; or {points}"),
+            Reason::Absent => format!(
+                "{title} is not on the accessibility bus; it may be hung, or have been started with NO_AT_BRIDGE or \
+                 GTK_A11Y, so start it again, or {points}"
+            ),
             Reason::Never => format!("{title} publishes no controls, and no flag will change that; {points}"),
         }
     }

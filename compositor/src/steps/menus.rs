@@ -7,7 +7,7 @@ use atspi::{Role, State};
 
 use super::{Step, aim::Found};
 use crate::{
-    access::{Call, States, Toolkit},
+    access::{Call, Control, Scope, Sight, Snapshot, States, Toolkit},
     scene::{Kind, Recipient},
 };
 
@@ -21,6 +21,9 @@ impl Step {
     /// the item. It closes a menu before it acts on an item, so while nothing has changed, another click is safe.
     pub(super) async fn see_item_fire(&self, item: &Found, app: &Recipient, button: Button) -> Result<()> {
         let control = item.control();
+        if (control.toolkit, control.role) == (Toolkit::Java, Role::Menu) && control.place.in_popup {
+            return self.see_swing_submenu_open(item).await;
+        }
         let is_gtk_3_item = control.toolkit == Toolkit::Atk && control.aria.starts_with("menuitem");
         if !is_gtk_3_item || item.snapshot.surface(item.index).kind != Kind::Menu {
             return Ok(());
@@ -33,6 +36,23 @@ impl Step {
             self.tap(button);
         }
         Ok(())
+    }
+
+    /// Swing leaves a submenu to a timer even after a click, and draws it within the window.
+    async fn see_swing_submenu_open(&self, item: &Found) -> Result<()> {
+        let menus = |tree: &Snapshot| {
+            let is_open = |menu: &&Control| menu.role == Role::PopupMenu && menu.sight == Sight::Shown;
+            Vec::from_iter(tree.controls.iter().filter(is_open).map(|menu| menu.extents))
+        };
+        let (before, deadline) = (menus(&item.snapshot), Instant::now() + 2 * SUBMENU_DELAY);
+        loop {
+            let (changes, now) = (self.changes(), menus(&self.snapshot(Scope::default()).await?));
+            if now.iter().any(|menu| !before.contains(menu))
+                || !self.holds(deadline, || self.changes() != changes).await
+            {
+                return Ok(());
+            }
+        }
     }
 
     async fn has_fired(&self, item: &Found, app: &Recipient) -> Result<bool> {

@@ -125,7 +125,7 @@ impl<'a> Walk<'a> {
         self.adopt_cell_widgets(viewports, &strays.shown, deadline)?;
         self.snapshot.exhausted |= !self.pipeline.abandon().is_empty();
         padding::restore(&mut self.snapshot);
-        place::centre_swing_items(&mut self.snapshot);
+        place::stack_swing_items(&mut self.snapshot);
         tidy::tidy(&mut self.snapshot);
         Ok(self.snapshot)
     }
