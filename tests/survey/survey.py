@@ -19,9 +19,10 @@ GOAL = 0.98
 
 
 def visit(line: list[str]) -> Findings:
-    session, start = Session(line[2:]), time.monotonic()
+    avoided = {word[1:] for word in line if word.startswith("!")}
+    session, start = Session([word for word in line[2:] if not word.startswith("!")]), time.monotonic()
     try:
-        findings = Visit(session, PICTURES / line[0]).run()
+        findings = Visit(session, PICTURES / line[0], avoided).run()
     finally:
         session.end()
     print(f"{line[0]}: took {time.monotonic() - start:.0f} s", file=sys.stderr)

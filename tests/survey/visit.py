@@ -1,7 +1,6 @@
 """One visit to an app that nothing here knows: every menu, drop-down and tab is opened by name, and some dialogs."""
 
 import re
-import time
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -12,9 +11,9 @@ from witnesses import is_misplaced, lacks_name, pair, read_words
 
 DIALOGS = re.compile(r"(About (?!KDE|Qt)|About$|Preferences|Settings$|Open(\.\.\.|…)$)")
 MOST_DIALOGS = 2
-SUBMENUS_OF_EACH = 1
-# After this long, what a dialog offers is judged but not opened.
-DEEP_SECONDS = 30
+DEEPEST = 5
+# An alert within a window that is no taller than this is a bar or a toast, and blocks nothing.
+TALLEST_NOTICE = 100
 FAULTS = ["crash", "false done", "unlisted", "refused", "unnamed", "misplaced"]
 
 
@@ -44,11 +43,18 @@ class Findings:
 
 
 class Ended(Exception):
-    """The app has no window any more."""
+    """The app has no window any more, or hangs."""
 
 
 def label(node: Json) -> str:
     return f"{node['role']} {node['name']!r}"
+
+
+def find(outline: list[Json], node: Json) -> Json | None:
+    """A node of an earlier outline. Some apps make a menu's items anew each time."""
+    same = (other for other in outline if other["ref"] == node["ref"])
+    alike = (other for other in outline if all(other[key] == node[key] for key in ("role", "name", "box")))
+    return next(same, None) or next(alike, None)
 
 
 def spread(nodes: list[Json]) -> list[Json]:
@@ -76,7 +82,9 @@ def opens_something(seen: Json, node: Json) -> bool:
     if node["role"] == "tab":
         return "selected" not in node["states"]
     has_submenu = seen["role"] == "menu" or (seen["role"] == "menu item" and "popup menu" in seen["outer"][-1:])
+    # Qt does not say that a button has a menu, but its name may.
     is_opener = "has popup" in seen["states"] and node["role"] in ("button", "menuitem")
+    is_opener |= node["role"] == "button" and node["name"].endswith(" Menu")
     in_bar = node["role"] == "menuitem" and node["outer"][-1] == "menubar"
     # A click on one that takes text only gives it the focus.
     is_drop_down = node["role"] == "combobox" and "editable" not in seen["states"]
@@ -84,11 +92,11 @@ def opens_something(seen: Json, node: Json) -> bool:
 
 
 class Visit:
-    def __init__(self, session: Session, pictures: Path) -> None:
+    def __init__(self, session: Session, pictures: Path, avoided: set[str]) -> None:
         self.session, self.pictures, self.findings = session, pictures, Findings()
+        self.avoided = avoided
         self.judged: set[tuple[str, str]] = set()
         self.dialogs: set[str] = set()
-        self.start = time.monotonic()
 
     def fault(self, kind: str, what: str, view: View | None) -> None:
         self.findings.faults.append((kind, what))
@@ -111,14 +119,15 @@ class Visit:
                 self.fault("crash", error["message"], None)
                 return self.findings
             view = self.first_view()
-            self.explore(view, None, 0)
+            self.explore(view, None, [])
             # An app may open with a dialog, behind which the rest waits.
-            for _ in range(2):
-                if not any(node["role"] == "dialog" for node in view.outline):
+            for _ in range(3):
+                if not (dialog := next((node for node in view.outline if node["role"] == "dialog"), None)):
                     break
                 self.session.call("key", "Return")
-                self.session.call("wait", "--change", "--timeout", "2")
-                self.explore(view := self.first_view(), None, 0)
+                if "error" in self.session.call("wait", f"@{dialog['ref']}", "--gone", "--timeout", "3"):
+                    self.session.call(*(["key", "Escape"] if dialog["outer"] else ["close"]))
+                self.explore(view := self.first_view(), None, [])
         except Ended:
             self.fault("crash", self.session.run("logs").decode()[-600:], None)
         return self.findings
@@ -158,38 +167,42 @@ class Visit:
         """Aims as a click does, and returns the refusal."""
         return self.session.call("move", f"@{node['ref']}", "--settle", "0", "--timeout", "0").get("error")
 
-    def explore(self, view: View, before: View | None, depth: int) -> None:
-        """Judges what has appeared, and opens what that offers."""
+    def explore(self, view: View, before: View | None, trail: list[Json]) -> None:
+        """Judges what has appeared, and opens what that offers. The trail is what was opened to get here."""
         pairs = self.judge(view, before)
         openers = [node for seen, node in pairs if opens_something(seen, node)]
         # To hover on the item of a submenu would open it.
         for node in spread([node for _, node in pairs if node not in openers]):
             if refusal := self.hover(node):
                 self.fault("refused", f"{label(node)}: {refusal['message']}", view)
-        submenus = [node for node in openers if node["role"] == "menuitem" and node["outer"][-1] != "menubar"]
+        # A tab takes away the controls of the last one.
+        for node in sorted(openers, key=lambda node: node["role"] == "tab") if len(trail) < DEEPEST else []:
+            self.open(node, view, trail)
         leads = [node for _, node in pairs if node["role"] == "menuitem" and node not in openers]
         leads = [node for node in leads if DIALOGS.match(node["name"]) and "disabled" not in node["states"]]
-        # Each of these leaves its menu, and a tab takes away the controls of the last one.
         if leads and len(self.dialogs) < MOST_DIALOGS and leads[0]["name"] not in self.dialogs:
             self.dialogs.add(leads[0]["name"])
-            self.open(leads[0], view, depth, is_dialog=True)
-        elif submenus:
-            for node in submenus[:SUBMENUS_OF_EACH]:
-                self.open(node, view, depth)
-        elif depth < 4:
-            for node in sorted(openers, key=lambda node: node["role"] == "tab"):
-                self.open(node, view, depth)
+            self.open(leads[0], view, trail, is_dialog=True)
 
-    def open(self, node: Json, outer: View, depth: int, is_dialog: bool = False) -> None:
-        if depth > 1 and time.monotonic() > self.start + DEEP_SECONDS:
-            return
-        before = View(self.session.picture(), self.session.outline(), outer.walked)
-        now = next((other for other in before.outline if other["ref"] == node["ref"]), None)
-        if not now or (node["role"] == "tab" and "selected" in now["states"]):
+    def return_to(self, node: Json, trail: list[Json]) -> list[Json]:
+        """To leave a submenu may close its menu too, so this opens that again. It returns the outline."""
+        outline = self.session.outline()
+        for _ in trail if node["role"] == "menuitem" else []:
+            shown = (now for now in (find(outline, old) for old in reversed(trail)) if now)
+            if find(outline, node) or not (opener := next(shown, None)):
+                break
+            self.session.call("click", f"@{opener['ref']}")
+            outline = self.session.outline()
+        return outline
+
+    def open(self, node: Json, outer: View, trail: list[Json], is_dialog: bool = False) -> None:
+        outline = self.return_to(node, trail)
+        before, now = View(self.session.picture(), outline, outer.walked), find(outline, node)
+        if not now or now["name"] in self.avoided or (node["role"] == "tab" and "selected" in now["states"]):
             return
         reply = self.session.call("click", "--name", "--role", node["role"], "--", now["name"] or "?")
         if not now["name"] or reply.get("error", {}).get("kind") == "ambiguous":
-            reply = self.session.call("click", f"@{node['ref']}")
+            reply = self.session.call("click", f"@{now['ref']}")
         if error := reply.get("error"):
             self.fault("refused", f"{label(node)}: {error['message']}", before)
             return
@@ -200,14 +213,18 @@ class Visit:
             self.session.call("wait", "--change", "--timeout", "1")
             view = self.rest()
         else:
+            if self.session.call("key", "Escape").get("error", {}).get("kind") == "timeout":
+                raise Ended
             self.fault("false done", f"{label(node)} was clicked, and opened nothing", view)
-            self.session.call("key", "Escape")
             return
         view = self.rest() if is_dialog or node["role"] == "tab" else view
         self.findings.opened += 1
         self.check_blocked(node, before, view)
-        self.explore(view, before, depth + 1)
-        if node["role"] != "tab":
+        self.explore(view, before, [*trail, node])
+        # A drop-down's items may have been in the outline all along, so that tells nothing of whether it is open.
+        if node["role"] == "combobox":
+            self.session.call("key", "Escape", "--settle", "0.2")
+        elif node["role"] != "tab":
             self.go_back(before, view)
 
     @staticmethod
@@ -232,9 +249,12 @@ class Visit:
         is_menu = opener["role"] != "tab" and any(
             "document web" not in seen["outer"] and is_listed(seen) for seen in items
         )
+        # A page's dialog blocks only that page.
+        dialogs = [seen for seen in new if seen["role"] in ("dialog", "alert", "file chooser")]
         is_modal = any(
-            seen["role"] in ("dialog", "alert", "file chooser") and ("modal" in seen["states"] or seen["outer"])
-            for seen in new
+            "modal" in seen["states"] or (seen["outer"] and seen["size"][1] > TALLEST_NOTICE)
+            for seen in dialogs
+            if "document web" not in seen["outer"]
         )
         old = [node for node in view.outline if node["ref"] in before.refs() and node["role"] in ("button", "textbox")]
         old = [node for node in old if not {"menu", "menubar"} & set(node["outer"]) and node["ref"] != opener["ref"]]

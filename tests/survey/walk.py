@@ -45,8 +45,9 @@ def visit(node: Any, toolkit: str, clip: Box | None, outer: list[str], found: li
     except NotImplementedError:
         box = (0, 0, 0, 0)
     has_box = 0 < box[2] < 1 << 20 and 0 < box[3] < 1 << 20
-    # Qt says that the list of a closed combo box is showing.
+    # Qt says that the list of a closed combo box is showing, and Firefox so of a menu bar that it has folded away.
     is_closed = toolkit == "Qt" and role == "list" and not has_box
+    is_closed |= role == "tool bar" and outer == ["frame"] and not has_box
     if (has_box and not overlap(box, clip)) or (is_gtk4 and not has_box) or is_closed:
         return
     count = node.childCount
