@@ -7,6 +7,7 @@ from typing import Any
 import pyatspi
 
 MOST_CHILDREN = 400
+SCREEN_HEIGHT = 800
 # What is outside one of these is scrolled away, whatever its states say.
 CLIPPING = {
     "scroll pane",
@@ -48,6 +49,8 @@ def visit(node: Any, toolkit: str, clip: Box | None, outer: list[str], found: li
     # Qt says that the list of a closed combo box is showing, and Firefox so of a menu bar that it has folded away.
     is_closed = toolkit == "Qt" and role == "list" and not has_box
     is_closed |= role == "tool bar" and outer == ["frame"] and not has_box
+    # GTK 3 says so of the items that a long menu has beyond the screen.
+    is_closed |= outer[-1:] == ["menu"] and box[1] + box[3] > SCREEN_HEIGHT
     if (has_box and not overlap(box, clip)) or (is_gtk4 and not has_box) or is_closed:
         return
     count = node.childCount
