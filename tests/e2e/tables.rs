@@ -31,6 +31,17 @@ fn a_button_in_a_cell_is_clicked_and_only_one_cell_has_the_focus() {
 }
 
 #[test]
+fn a_trees_cell_keeps_its_ref_and_is_scrolled_to() {
+    for binding in BINDINGS {
+        let desk = Desk::default();
+        let events = desk.logged_script(&format!("branches.py {binding}"), &[], &[]);
+        desk.ok(&["click", &desk.reference("Branch 3")]);
+        desk.ok(&["click", "Branch 75"]);
+        assert_eq!([events.last("click"), events.last("click")], ["Branch 3", "Branch 75"], "{binding}");
+    }
+}
+
+#[test]
 fn a_row_of_a_huge_table_is_found_or_said_to_be_unread() {
     let desk = Desk::default();
     let events = desk.logged_script("cells.py PyQt6 20000", &[], &[]);

@@ -29,6 +29,8 @@ pub enum Quirk {
     NamesByRelation,
     /// It does not list a row that only presents a field, such as libadwaita's row with a spin button.
     SkipsRows,
+    /// It makes a new object for a tree's cell whenever that is asked for.
+    RemakesTreeCells,
 }
 
 /// Those that one app has.
@@ -52,6 +54,7 @@ impl Quirks {
             (Quirk::KeepsUndrawnBoxes, gtk_4(0..10)),
             (Quirk::LosesPadding, gtk_4(20..u32::MAX)),
             (Quirk::NamesByRelation, gtk_4(10..u32::MAX)),
+            (Quirk::RemakesTreeCells, toolkit == Toolkit::Qt && version < Version(6, 0)),
             (Quirk::SkipsRows, gtk_4(12..u32::MAX)),
         ];
         Self(table.into_iter().filter(|(_, has)| *has).map(|(quirk, _)| 1 << quirk as u32).sum())

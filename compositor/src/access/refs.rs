@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use agentcomp_protocol::{ControlName, WindowId};
-use atspi::State;
+use atspi::{Role, State};
 
 use super::{
+    quirks::Quirk,
     roles,
     snapshot::{Control, Object, Sight, Snapshot},
     toolkit::Toolkit,
@@ -13,6 +14,7 @@ use super::{
 
 /// Beyond this many, the refs that were seen longest ago are forgotten. They are not used again.
 const MAX_REFS: usize = 200_000;
+const MAX_COLUMNS: usize = 32;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 enum Identity {
@@ -52,11 +54,21 @@ fn identity(snapshot: &Snapshot, index: usize) -> Identity {
     if snapshot.is_sheet_cell(control) {
         // A sheet's cell is a new object whenever it is asked for, and is named after its address.
         Identity::Item(parent.object.clone(), control.name.clone())
+    } else if let Some(place) = place_in_remade_tree(snapshot, parent, index) {
+        Identity::Item(parent.object.clone(), place)
     } else if roles::is_item(control.aria) && is_recycled {
         Identity::Item(control.object.clone(), control.name.clone())
     } else {
         Identity::Object(control.object.clone(), control.role as u32)
     }
+}
+
+/// A tree's cell that is a new object at each reading is known by its position, and by the last name up to there.
+fn place_in_remade_tree(snapshot: &Snapshot, tree: &Control, cell: usize) -> Option<String> {
+    let is_remade = tree.has(Quirk::RemakesTreeCells) && tree.role == Role::Tree && tree.unlisted == 0;
+    let position = is_remade.then(|| tree.children.binary_search(&cell).ok())??;
+    let mut names = tree.children[..=position].iter().rev().take(MAX_COLUMNS).map(|&other| &snapshot[other].name);
+    Some(format!("{position} {}", names.find(|name| !name.is_empty()).map_or("", |name| name)))
 }
 
 impl Refs {
