@@ -1,11 +1,9 @@
 //! The examples of `--help` and of the man pages. They are only added when one of those is asked for.
 
+use agentcomp_front::XVFB_RUN;
 use clap::{Command, CommandFactory};
 
-use crate::{
-    arguments::Arguments,
-    commands::{XVFB_RUN, XvfbFlags},
-};
+use crate::arguments::{Arguments, XvfbFlags};
 
 const OVERVIEW: &str = "Example:
   agentcomp spawn --app kcalc

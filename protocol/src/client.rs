@@ -89,6 +89,14 @@ impl Client {
         self.pid
     }
 
+    /// How the session is set up and doing, and its apps.
+    pub fn state(&mut self) -> Result<(crate::State, Vec<crate::App>)> {
+        let Reply { state: Some(state), apps, .. } = self.call(crate::Verb::State)? else {
+            crate::bail!(Failed, "the session sent no state; `stop` it and start it again");
+        };
+        Ok((state, apps))
+    }
+
     /// Whether the session is still at the other end.
     pub fn is_open(&self) -> bool {
         poll(&mut [PollFd::new(&self.connection, PollFlags::RDHUP)], Some(&Timespec::default())) == Ok(0)

@@ -1,8 +1,6 @@
 //! The agentcomp control protocol: its vocabulary, its wire form and a client.
 
 pub mod action;
-mod browse;
-mod check;
 mod client;
 mod error;
 mod geometry;
@@ -11,6 +9,7 @@ pub mod keys;
 mod reply;
 mod request;
 pub mod runtime;
+pub mod schema;
 mod screen;
 mod settings;
 pub mod target;
@@ -26,3 +25,6 @@ pub use request::*;
 pub use screen::*;
 pub use settings::{Net, Settings};
 pub use tree::*;
+
+/// The app id of our windows on the human's desktop.
+pub const APP_ID: &str = "agentcomp";

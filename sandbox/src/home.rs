@@ -3,11 +3,14 @@
 use std::{
     collections::BTreeSet,
     env, fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Lease, Result, cannot, outside};
+use crate::{
+    Error, Lease, Result, cannot,
+    folders::{allow_access, children, holds, is_hidden, remove},
+    outside,
+};
 
 /// Between a session's name and its start time in a folder's name. No name holds it.
 const SEPARATOR: char = '@';
@@ -167,48 +170,4 @@ pub fn last_kept(session: &str) -> Option<PathBuf> {
 /// The same, but only once, and only if that session crashed.
 pub fn take_unreported(session: &str) -> Option<PathBuf> {
     last_kept(session).filter(|kept| fs::remove_file(unreported_mark(kept)).is_ok())
-}
-
-pub(crate) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-pub(crate) fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-}
-
-pub(crate) fn allow_access(folder: &Path) {
-    let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
-}
-
-/// Also removes folders that were made read-only, as Go's module cache is. It follows no link.
-pub(crate) fn remove(path: &Path) -> std::io::Result<()> {
-    let is_folder = |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| found.is_dir());
-    let mut folders = Vec::from_iter(Some(path.to_owned()).filter(is_folder));
-    if folders.is_empty() {
-        return fs::remove_file(path);
-    }
-    fs::remove_dir_all(path).or_else(|_| {
-        while let Some(folder) = folders.pop() {
-            allow_access(&folder);
-            folders.extend(children(&folder).filter(is_folder));
-        }
-        fs::remove_dir_all(path)
-    })
-}
-
-/// Whether a path is or holds a file that `counts`. What cannot be read counts too.
-pub(crate) fn holds(path: &Path, counts: fn(&fs::Metadata) -> bool) -> bool {
-    let mut unseen = vec![path.to_owned()];
-    while let Some(path) = unseen.pop() {
-        match path.symlink_metadata() {
-            Ok(found) if found.is_dir() => match fs::read_dir(path) {
-                Ok(entries) => unseen.extend(entries.flatten().map(|entry| entry.path())),
-                Err(_) => return true,
-            },
-            Ok(found) if !counts(&found) => {}
-            _ => return true,
-        }
-    }
-    false
 }

@@ -6,6 +6,7 @@ mod binary;
 pub mod cgroup;
 mod channel;
 mod diagnosis;
+mod folders;
 mod gate;
 mod guard;
 pub mod home;
@@ -21,6 +22,7 @@ mod start;
 
 use std::{fmt::Display, io};
 
+use agentcomp_protocol::ErrorKind;
 pub use binary::{Binary, OWN_FOLDER};
 pub use channel::{Program, Report, Start};
 pub use gate::{HostRule, Notify};
@@ -48,6 +50,17 @@ pub enum Error {
     Busy(String),
     #[error("cannot {0}: {1}")]
     Io(String, #[source] io::Error),
+}
+
+impl From<Error> for agentcomp_protocol::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Policy(_) => ErrorKind::Usage,
+            Error::Missing | Error::Refused(_) | Error::Limits(_) => ErrorKind::Sandbox,
+            Error::Io(..) | Error::Busy(_) => ErrorKind::Failed,
+        }
+        .error(error.to_string())
+    }
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -11,7 +11,7 @@ use std::{
 };
 
 use crate::{
-    home::{allow_access, children, holds, is_hidden, remove},
+    folders::{allow_access, children, holds, is_hidden, remove},
     init::COPY_MODE,
 };
 

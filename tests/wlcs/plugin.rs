@@ -15,7 +15,7 @@ use std::{
     time::Instant,
 };
 
-use agentcomp_compositor::{Desktop, globals::GLOBALS};
+use agentcomp_compositor::{Compositor, globals::GLOBALS};
 use agentcomp_protocol::{Size, action::Button};
 use rustix::event::{PollFd, PollFlags, poll};
 use wayland_server::Client;
@@ -28,7 +28,7 @@ unsafe extern "C" {
 
 /// What the compositor's thread owns. The clients are by their own ends of their sockets.
 struct Running {
-    desktop: Desktop,
+    compositor: Compositor,
     clients: HashMap<c_int, Client>,
     pointer: (i32, i32),
 }
@@ -44,16 +44,18 @@ static SERVER: Mutex<Option<Server>> = Mutex::new(None);
 extern "C" fn start(_: *mut c_void) {
     let ((mut bell, ringer), (sender, jobs)) = (std::io::pipe().unwrap(), mpsc::channel::<Job>());
     let serve = move || {
-        let (desktop, mut server) = Desktop::new(Size { width: 1920, height: 1080 }, 1.0, true).unwrap();
-        let mut running = Running { desktop, clients: HashMap::new(), pointer: (0, 0) };
+        let (compositor, mut server) = Compositor::new(Size { width: 1920, height: 1080 }, 1.0, true).unwrap();
+        let mut running = Running { compositor, clients: HashMap::new(), pointer: (0, 0) };
         loop {
-            let wait =
-                running.desktop.refresh().map(|due| due.saturating_duration_since(Instant::now()).try_into().unwrap());
+            let wait = running
+                .compositor
+                .refresh()
+                .map(|due| due.saturating_duration_since(Instant::now()).try_into().unwrap());
             let mut fds = [PollFd::new(&bell, PollFlags::IN), PollFd::new(&server, PollFlags::IN)];
             poll(&mut fds, wait.as_ref()).unwrap();
             let rung = !fds[0].revents().is_empty();
-            server.dispatch_clients(&mut running.desktop).unwrap();
-            running.desktop.refresh();
+            server.dispatch_clients(&mut running.compositor).unwrap();
+            running.compositor.refresh();
             if rung && bell.read(&mut [0]).unwrap() == 0 {
                 return;
             }
@@ -77,7 +79,7 @@ fn run(job: impl FnOnce(&mut Running) + Send + 'static) {
     let (jobs, ringer, _) = server.as_mut().unwrap();
     let job = move |running: &mut Running| {
         job(running);
-        running.desktop.refresh();
+        running.compositor.refresh();
         done.send(()).unwrap();
     };
     jobs.send(Box::new(job)).unwrap();
@@ -88,13 +90,13 @@ fn run(job: impl FnOnce(&mut Running) + Send + 'static) {
 extern "C" fn connect(_: *mut c_void) -> c_int {
     let (ours, theirs) = UnixStream::pair().unwrap();
     let fd = theirs.as_raw_fd();
-    run(move |running| drop(running.clients.insert(fd, running.desktop.connect(ours).unwrap())));
+    run(move |running| drop(running.clients.insert(fd, running.compositor.connect(ours).unwrap())));
     theirs.into_raw_fd()
 }
 
 extern "C" fn position(_: *mut c_void, display: *mut c_void, surface: *mut c_void, x: c_int, y: c_int) {
     let (fd, id) = (wl_display_get_fd(display), wl_proxy_get_id(surface));
-    run(move |running| running.desktop.move_window(&running.clients[&fd], id, (x, y)));
+    run(move |running| running.compositor.move_window(&running.clients[&fd], id, (x, y)));
 }
 
 /// Positions come in 256ths of a pixel.
@@ -106,13 +108,13 @@ extern "C" fn move_to(_: *mut c_void, x: i32, y: i32) {
 extern "C" fn move_by(_: *mut c_void, dx: i32, dy: i32) {
     run(move |running| {
         running.pointer = (running.pointer.0 + dx / 256, running.pointer.1 + dy / 256);
-        running.desktop.move_pointer(running.pointer);
+        running.compositor.move_pointer(running.pointer);
     });
 }
 
 extern "C" fn button<const DOWN: bool>(_: *mut c_void, code: c_int) {
     let button = [Button::Left, Button::Right, Button::Middle][code as usize % 0x110 % 3];
-    run(move |running| running.desktop.set_button(button, DOWN));
+    run(move |running| running.compositor.set_button(button, DOWN));
 }
 
 extern "C" fn ignore(_: *mut c_void) {}

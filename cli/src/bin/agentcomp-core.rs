@@ -1,5 +1,5 @@
 //! What `agentcomp` hands over to.
 
 fn main() -> std::process::ExitCode {
-    agentcomp::core()
+    agentcomp::main()
 }

@@ -1,5 +1,5 @@
 //! What users run.
 
 fn main() -> std::process::ExitCode {
-    agentcomp::front()
+    agentcomp_front::main()
 }

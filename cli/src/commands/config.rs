@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, env, path::PathBuf};
 
-use agentcomp_protocol::{ErrorKind, Net, Result, Size, runtime};
+use agentcomp_front::files;
+use agentcomp_protocol::{ErrorKind, Net, Result, Size, bail, runtime};
 use clap::ValueEnum;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::files;
 use crate::arguments::bytes;
 
 /// The keys are the flags' names. There is none for --no-sandbox, which has to be asked for each time.
@@ -74,4 +74,17 @@ fn paths<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<PathBuf>, D::Error> {
         ))),
     };
     Vec::deserialize(from)?.into_iter().map(whole).collect()
+}
+
+/// Fails unless the human has turned the driving of their desktop on, and still has.
+pub fn check_driving_allowed() -> Result<()> {
+    if !Config::load()?.desktop {
+        let path = path().unwrap_or("the config file".into());
+        bail!(
+            Sandbox,
+            "driving the human's desktop is off; only they may turn it on, with `desktop = true` in {}",
+            path.display()
+        );
+    }
+    Ok(())
 }

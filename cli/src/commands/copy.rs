@@ -10,11 +10,15 @@ use std::{
     thread,
 };
 
+use agentcomp_front::links;
 use agentcomp_protocol::{Command, Error, Result, Verb, bail};
 use rustix::fs::{Mode, OFlags, openat};
 use serde_json::json;
 
-use super::{Call, links, unpack::unpack};
+use super::{
+    Call,
+    unpack::{Tally, unpack},
+};
 
 /// `$1` is the path inside, and `$2` the name of what comes in. It is unpacked elsewhere first, so that a copy
 /// that is cut short leaves what was there. What is hidden in `/tmp` ends with the session.
@@ -23,16 +27,6 @@ const UNPACK: &str = r#"cd && case $1 in */) mkdir -p -- "$1" ;; esac && to=$1 &
     work=$(mktemp -d /tmp/.cp-XXXXXX) && trap 'rm -rf -- "$work"' EXIT && tar -xmf - -C "$work" &&
     test -e "$work/done" && cp -RT -- "$work/item" "$to""#;
 const PACK: &str = r#"cd && exec tar -cf - --hard-dereference -C "$(dirname -- "$1")" -- "$(basename -- "$1")""#;
-
-#[derive(Default)]
-pub struct Tally {
-    pub files: u64,
-    pub bytes: u64,
-    /// Links and special files.
-    pub skipped: Vec<String>,
-    /// What would have run as the user.
-    pub withheld: Vec<String>,
-}
 
 impl Call {
     pub fn copy(&self, from: &Path, to: &Path) -> Result<()> {

@@ -67,7 +67,7 @@ impl Call {
         let tried = settings.as_ref().map(|(settings, _)| settings.clone()).unwrap_or_default();
         checks.push(Check::new("the config file", true, settings.err().map(|error| error.message)));
         checks.push(Check::new("a sandboxed session", true, trial(tried).err().map(|error| error.message)));
-        checks.push(Check::new("the pause latch", true, agentcomp_compositor::latch_damage()));
+        checks.push(Check::new("the pause latch", true, agentcomp_latch::latch_damage()));
         let old_kernel = (!init::can_hide_abstract_sockets())
             .then(|| "it takes Linux 6.12 with Landlock; prefer --allow-port to --net host".into());
         checks.push(Check::new("hiding abstract sockets under --net host", false, old_kernel));

@@ -1,15 +1,13 @@
 //! The human's commands: `attach`, `detach`, `jump`, `pause`, `quiet` and `setup`.
 
+use agentcomp_desktops::{self, Kind};
 use agentcomp_protocol::{Client, Error, Result, Verb, bail, runtime};
 use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Call, manage::describe};
-use crate::{
-    arguments::Placing,
-    desktops::{self, Kind},
-};
+use crate::arguments::Placing;
 
 #[derive(Serialize)]
 pub struct Attached {
@@ -38,15 +36,15 @@ impl Call {
     }
 
     pub fn open_window(&self, client: &mut Client, placing: &Placing) -> Result<Attached> {
-        let (socket, workspace) = (desktops::display()?, placing.workspace.unwrap_or(10));
-        let mut desktop = match desktops::detect() {
+        let (socket, workspace) = (agentcomp_desktops::display()?, placing.workspace.unwrap_or(10));
+        let mut desktop = match agentcomp_desktops::detect() {
             Some((kind, mut desktop)) => match desktop.prepare(workspace) {
                 Ok(()) => Ok((kind.name(), desktop)),
                 Err(cause) => Err(format!("{} took no rule for it ({cause})", kind.name())),
             },
             None => Err("only sway, Hyprland and niri let us choose its workspace and leave the focus alone".into()),
         };
-        let title = desktops::title(&self.session, desktop.is_ok().then_some(workspace));
+        let title = agentcomp_desktops::title(&self.session, desktop.is_ok().then_some(workspace));
         client.call(Verb::Attach { socket: socket.to_string_lossy().into(), title })?;
         let place = desktop.as_mut().map_err(|note| note.clone()).and_then(|(name, desktop)| {
             let place = desktop
@@ -80,11 +78,11 @@ impl Call {
                 if self.named { "no session of that name" } else { "no session" }
             );
         };
-        let Some((kind, mut desktop)) = desktops::detect() else {
+        let Some((kind, mut desktop)) = agentcomp_desktops::detect() else {
             bail!(
                 Failed,
                 "only sway, Hyprland and niri let us go to a window; pick {:?} yourself",
-                desktops::title(&state.name, None)
+                agentcomp_desktops::title(&state.name, None)
             );
         };
         if !desktop.jump(&state.name).map_err(Error::cannot(format_args!("ask {}", kind.name())))? {
@@ -95,15 +93,15 @@ impl Call {
 
     /// With no display of its own, as over SSH, it uses one that has a session's window.
     pub fn pause(&self) -> Result<()> {
-        let host = desktops::display().or_else(|error| agentcomp_compositor::attached_hosts().pop().ok_or(error));
-        host.and_then(|host| agentcomp_compositor::pause(&host)).map_err(|error| {
+        let host = agentcomp_desktops::display().or_else(|error| agentcomp_strip::attached_hosts().pop().ok_or(error));
+        host.and_then(|host| agentcomp_strip::pause(&host)).map_err(|error| {
             error.kind.error(format!("nothing was paused, since there would be no way to resume: {error}"))
         })?;
         self.output.print(&json!({ "paused": true }), || "paused all agents; resume them on the green strip".into())
     }
 
     pub fn quiet(&self, on: Option<bool>) -> Result<()> {
-        let quiet = agentcomp_compositor::quiet(on)?;
+        let quiet = agentcomp_strip::quiet(on)?;
         let text = if quiet {
             "the strip is a thin line for 30 minutes; a click on it, or `quiet --off`, ends that"
         } else {

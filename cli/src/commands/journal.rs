@@ -24,7 +24,7 @@ impl Call {
         let mut journal = Journal::open()?;
         let (notes, mut documents, mut lines) = (journal.notes(&self.session, u32::MAX)?, vec![], vec![]);
         // They outlast their notes, so that they can be looked at after --consume.
-        let folder = home::state_folder().map_err(agentcomp_compositor::sandbox_error)?.join("journal/pictures");
+        let folder = home::state_folder()?.join("journal/pictures");
         for note in &notes {
             let (file, mut document) = (folder.join(format!("note-{}.png", note.id)), json!(note));
             fs::create_dir_all(&folder)

@@ -3,8 +3,7 @@
 use std::{fmt::Write, os::fd::OwnedFd, thread, time::Duration};
 
 use agentcomp_protocol::{
-    App, Client, Error, ErrorKind, NewsKind, Options, Reply, Request, Result, State, Verb, WindowId, bail, runtime,
-    text::quoted,
+    App, Client, Error, ErrorKind, NewsKind, Options, Request, Result, State, Verb, WindowId, runtime, text::quoted,
 };
 use agentcomp_sandbox::home;
 use rustix::{
@@ -26,9 +25,7 @@ pub struct Described {
 }
 
 pub fn describe(client: &mut Client) -> Result<Described> {
-    let Reply { state: Some(state), apps, .. } = client.call(Verb::State)? else {
-        bail!(Failed, "the session sent no state; `stop` it and start it again");
-    };
+    let (state, apps) = client.state()?;
     let socket = runtime::session_folder(&state.name)?.join(runtime::CONTROL_SOCKET).to_string_lossy().into();
     Ok(Described { state, socket, apps })
 }
@@ -142,9 +139,9 @@ impl Call {
             Ok(home::take_unreported(name).map(|kept| kept.to_string_lossy().into()))
         };
         let (how, kept) = match Client::connect(name).map(|mut client| {
-            client.on_step = crate::waiting::announce;
+            client.on_step = agentcomp_front::waiting::announce;
             client.on_parking = || {
-                crate::output::note(
+                agentcomp_front::output::note(
                     "note: the human has paused agents, so the session is only stopped once they resume",
                 )
             };

@@ -7,11 +7,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use agentcomp_front::links;
 use agentcomp_protocol::{Command, LaunchKind, Result, bail};
 use agentcomp_sandbox::{HOME, SYSTEM_PATH};
 use rustix::fs::OFlags;
 
-use super::{desktop_entry, links};
+use super::desktop_entry;
 use crate::arguments::Start;
 
 /// What a start's flags ask to have run, and how. `browser` is the config's.

@@ -3,10 +3,11 @@
 use std::{env, ffi::OsString, io, os::fd::AsFd, process::ExitCode, thread};
 
 use agentcomp_compositor::{Finished, Session, X11Options};
+use agentcomp_front::output;
 use agentcomp_protocol::{Client, Command, Error, Result, Settings, bail, runtime};
 
 use super::{Call, config::Config, exec::piped, program, settings};
-use crate::{arguments::Run, output};
+use crate::arguments::Run;
 
 impl Call {
     pub fn run(mut self, Run { sandbox, mut session, command }: Run) -> Result<ExitCode> {
@@ -30,7 +31,7 @@ impl Call {
             Command { arguments: command, environment, ..Command::default() }
         };
         if session.attach {
-            crate::desktops::display()?;
+            agentcomp_desktops::display()?;
         }
         let started = self.start_for_command(settings, X11Options::default())?;
         if session.attach {

@@ -7,14 +7,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentcomp_compositor::sandbox_error;
+use agentcomp_front::links;
 use agentcomp_protocol::{Error, Net, Result, Settings, bail, runtime};
 use agentcomp_sandbox::{Binary, HostRule, home, shares};
 
-use super::{
-    config::{self, Config},
-    links,
-};
+use super::config::{self, Config};
 use crate::arguments::NewSession;
 
 /// The session, the bus and the registry need a few of their own.
@@ -48,7 +45,7 @@ pub fn resolve(start: &NewSession, config: Config) -> Result<(Settings, Vec<OsSt
     // With no network, the config's rules hold as they are. On the host's, they could not.
     let hosts = |given: &[String], configured: &[String]| -> Result<BTreeSet<_>> {
         let all = given.iter().chain(configured.iter().filter(|_| net != Net::None));
-        all.map(|host| host.parse().map(|rule: HostRule| rule.to_string()).map_err(sandbox_error)).collect()
+        all.map(|host| host.parse().map(|rule: HostRule| rule.to_string()).map_err(Into::into)).collect()
     };
     let (allow_host, block_host) =
         (hosts(&flags.allow_host, &config.allow_host)?, hosts(&flags.block_host, &config.block_host)?);
@@ -90,7 +87,7 @@ fn trace_folder(path: &Path) -> Result<PathBuf> {
 fn video_file(path: &Path) -> Result<PathBuf> {
     agentcomp_compositor::video_format(path)?;
     if path.is_symlink() {
-        return Err(super::links::refusal(path));
+        return Err(agentcomp_front::links::refusal(path));
     }
     real(path)
 }
@@ -118,7 +115,7 @@ pub fn checked_shares<'a>(
         if !route.end.exists() {
             bail!(Usage, "cannot share {}: there is no such folder; give one that exists", route.end.display());
         }
-        shares::check(&route.end, writable, &own).map_err(sandbox_error)?;
+        shares::check(&route.end, writable, &own)?;
     }
     Ok(real)
 }

@@ -7,7 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentcomp_compositor::{Session, detach};
+use agentcomp_compositor::{Host, Session};
+use agentcomp_desktops::{display, ipc};
+use agentcomp_front::browser;
+use agentcomp_process::detach;
 use agentcomp_protocol::{
     Client, Error, ErrorKind, Launch, Reply, Result, Settings, Verb,
     action::{Action, Browse},
@@ -15,8 +18,12 @@ use agentcomp_protocol::{
 };
 use serde_json::json;
 
-use super::{Call, browser, config::Config, program, settings};
-use crate::{arguments::Start, desktops};
+use super::{
+    Call,
+    config::{Config, check_driving_allowed},
+    program, settings,
+};
+use crate::arguments::Start;
 
 /// The first argument that makes our binary run [`be_session`].
 pub const SESSION_COMMAND: &str = "__session";
@@ -51,7 +58,7 @@ impl Call {
         program::command(words.clone(), variables.clone())?;
 
         if start.session.attach {
-            desktops::display()?;
+            display()?;
         }
         if settings.x11 {
             agentcomp_compositor::check_xwayland()?;
@@ -96,11 +103,11 @@ impl Call {
         if let Some(page) = reply.tabs.first() {
             document["page"] = json!(page);
             (!self.output.json && page.status.is_some_and(|status| status >= 400))
-                .then(|| crate::output::note(&browser::loaded(page)));
+                .then(|| agentcomp_front::output::note(&browser::loaded(page)));
         }
         match window {
             Some(window) if self.output.json => document["window"] = json!(window),
-            Some(window) => crate::output::note(&window.line()),
+            Some(window) => agentcomp_front::output::note(&window.line()),
             None => {}
         }
         self.output.print(&document, || self.session.clone())
@@ -150,8 +157,10 @@ pub fn be_session() -> Result<()> {
     let settings =
         serde_json::from_str(&arguments.next().unwrap_or_default()).map_err(Error::cannot("read the settings"))?;
     let session = match &name[..] {
-        runtime::DESKTOP => desktops::check_allowed()
-            .and_then(|()| Session::borrow(&desktops::display()?, desktops::lender()?, Config::load()?.pause_on_touch)),
+        runtime::DESKTOP => check_driving_allowed().and_then(|()| {
+            let (display, ipc, pause_on_touch) = (display()?, ipc()?, Config::load()?.pause_on_touch);
+            Session::of_host(Host { display, ipc, pause_on_touch, check_allowed: check_driving_allowed })
+        }),
         _ => Session::start(&name, settings, Default::default()),
     };
     let janitor = session.as_ref().is_ok_and(Option::is_some).then(|| janitor(&name)).and_then(io::Result::ok);
@@ -166,7 +175,7 @@ pub fn be_session() -> Result<()> {
 /// Runs after a session was killed.
 pub fn be_janitor() -> Result<()> {
     if env::args().nth(2).is_some_and(|name| name == runtime::DESKTOP && Client::connect(&name).is_err()) {
-        let _ = desktops::lender().map(|desktop| desktop.bind_keys(false));
+        let _ = ipc().map(|desktop| desktop.bind_keys(false));
     }
     agentcomp_compositor::reap().map(drop)
 }

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use agentcomp_compositor::sandbox_error;
 use agentcomp_protocol::{Result, bail};
 use agentcomp_sandbox::home::{self, Store};
 use serde_json::json;
@@ -13,7 +12,7 @@ use crate::arguments::Upkeep;
 impl Call {
     pub fn upkeep(&self, store: Store, upkeep: Option<Upkeep>) -> Result<()> {
         agentcomp_compositor::reap()?;
-        let (what, folders) = (format!("{store:?}").to_lowercase(), store.list().map_err(sandbox_error)?);
+        let (what, folders) = (format!("{store:?}").to_lowercase(), store.list()?);
         let name = |folder: &PathBuf| folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let Some(Upkeep::Delete { names }) = upkeep else {
             let entries: Vec<_> = folders
@@ -27,11 +26,7 @@ impl Call {
         if let Some(unknown) = names.iter().find(|wanted| folders.iter().all(|folder| name(folder) != **wanted)) {
             bail!(Failed, "{unknown:?} is not among the {what}, so nothing was deleted; `{what}` lists them");
         }
-        folders
-            .iter()
-            .filter(|folder| names.contains(&name(folder)))
-            .try_for_each(|folder| home::delete(folder))
-            .map_err(sandbox_error)?;
+        folders.iter().filter(|folder| names.contains(&name(folder))).try_for_each(|folder| home::delete(folder))?;
         self.output.print(&json!({ "deleted": names }), || format!("deleted {}", names.join(", ")))
     }
 }

@@ -8,11 +8,20 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use agentcomp_front::{links, replace::replace};
 use agentcomp_protocol::{Error, ErrorKind, Result, bail};
 use agentcomp_sandbox::{autorun, shares};
 use rustix::fs::{Mode, OFlags, mkdirat, openat};
 
-use super::{copy::Tally, links, replace::replace};
+#[derive(Default)]
+pub struct Tally {
+    pub files: u64,
+    pub bytes: u64,
+    /// Links and special files.
+    pub skipped: Vec<String>,
+    /// What would have run as the user.
+    pub withheld: Vec<String>,
+}
 
 const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 const MAX_LISTED: usize = 100;

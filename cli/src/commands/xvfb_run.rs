@@ -4,65 +4,19 @@ use std::{
     ffi::OsString,
     fs,
     io::{Read, Write},
-    path::{Path, PathBuf},
+    path::Path,
     process::ExitCode,
 };
 
 use agentcomp_compositor::X11Options;
+use agentcomp_front::links;
 use agentcomp_protocol::{Command, Error, Result, Size, bail};
-use clap::{Args, Parser};
 use rustix::fs::OFlags;
 
-use super::{Call, links, run::in_foreground, settings};
-use crate::arguments::NewSession;
-
-/// The command's name, and the name of a link to our binary that means it.
-pub const XVFB_RUN: &str = "xvfb-run";
+use super::{Call, run::in_foreground, settings};
+use crate::arguments::{NewSession, XvfbFlags};
 
 const DEFAULT_SIZE: Size = Size { width: 1280, height: 1024 };
-
-/// Run a command on a private X display, as xvfb-run does
-// It is parsed apart from the other commands, whose -s means the session.
-#[derive(Parser)]
-#[command(name = XVFB_RUN, args_override_self = true, infer_long_args = true)]
-pub struct Flags {
-    /// Take the next free number if -n's is in use
-    #[arg(short, long, short_alias = 'd', alias = "auto-display")]
-    auto_servernum: bool,
-    /// Add what the X server printed to this file
-    #[arg(short, long, value_name = "FILE")]
-    error_file: Option<PathBuf>,
-    /// Keep the cookie in this file while the command runs
-    #[arg(short = 'f', long, value_name = "FILE")]
-    auth_file: Option<PathBuf>,
-    /// The display's number [default: the first free one from 99]
-    #[arg(short = 'n', long, value_name = "NUM")]
-    server_num: Option<u32>,
-    /// Listen on TCP too
-    #[arg(short, long)]
-    listen_tcp: bool,
-    /// The only one there is
-    #[arg(short = 'p', long, value_name = "PROTO", value_parser = [".", "MIT-MAGIC-COOKIE-1"])]
-    xauth_protocol: Option<String>,
-    /// Arguments for the X server [default: -screen 0 1280x1024x24]
-    #[arg(short, long, value_name = "ARGS", allow_hyphen_values = true)]
-    server_args: Option<String>,
-    /// Ignored: nothing has to be waited for
-    #[arg(short, long, value_name = "DELAY")]
-    wait: Option<String>,
-    /// Record the windows and each step of agentcomp's, in one HTML page in this folder
-    #[arg(long, value_name = "DIR")]
-    trace: Option<PathBuf>,
-    /// Record a video, through ffmpeg: FILE.mp4, .webm or .mkv
-    #[arg(long, value_name = "FILE")]
-    video: Option<PathBuf>,
-    #[arg(required = true, trailing_var_arg = true)]
-    command: Vec<OsString>,
-}
-
-// Its place in the list of commands.
-#[derive(Args)]
-pub struct XvfbRun {}
 
 /// Takes out what is Xvfb's own. The rest, such as `-dpi` and `+extension`, Xwayland understands too.
 fn read_server_args(text: &str, options: &mut X11Options) -> Result<Size> {
@@ -78,7 +32,7 @@ fn read_server_args(text: &str, options: &mut X11Options) -> Result<Size> {
                 let sides: Vec<_> = shape.splitn(3, ['x', 'X']).collect();
                 size = sides[..sides.len().min(2)].join("x").parse()?;
                 if sides.get(2).is_some_and(|depth| !depth.starts_with("24")) {
-                    crate::output::note("note: the screen's depth is always 24");
+                    agentcomp_front::output::note("note: the screen's depth is always 24");
                 }
             }
             "-listen" | "-nolisten" => {
@@ -111,7 +65,7 @@ fn edit_authority(path: &Path, entries: &[u8], add: bool) -> Result<()> {
 }
 
 impl Call {
-    pub fn xvfb_run(mut self, flags: Flags) -> Result<ExitCode> {
+    pub fn xvfb_run(mut self, flags: XvfbFlags) -> Result<ExitCode> {
         let mut options = X11Options {
             rootful: true,
             number: flags.server_num,

@@ -1,39 +1,12 @@
 //! What each verb does, from the request to the reply.
 
-mod adrift;
-mod aim;
-mod browser;
-mod clipboard;
-mod desktop;
-mod drive;
-mod expect;
-mod fields;
-mod fill;
-mod keyboard;
-mod launch;
-mod look;
-mod menus;
-mod pages;
-mod park;
-mod pointer;
-mod queue;
-mod read;
-mod reveal;
-mod select;
-mod settle;
-mod stop;
-mod tabs;
-mod telling;
-mod terminal;
-mod timers;
-mod viewer;
-mod wait;
-mod watch;
-mod windows;
+mod context;
+mod engine;
+mod targeting;
+mod verbs;
 
 use std::{
-    cell::Cell,
-    ops::Deref,
+    cell::{Cell, Ref, RefMut},
     rc::Rc,
     time::{Duration, Instant},
 };
@@ -45,13 +18,19 @@ use agentcomp_protocol::{
     wire::server as wire,
 };
 use smithay::reexports::wayland_server::backend::ClientId;
+use tracing::debug;
 
-pub use self::queue::Queue;
-use self::{
-    park::{Need, Progress},
-    telling::Entry,
+pub use self::context::Context;
+use self::engine::{
+    entry::Entry,
+    needs::{Need, Needs},
+    progress::Progress,
 };
-use crate::context::Context;
+use crate::{
+    runtime::{FOREVER, Runtime},
+    services::{apps::Apps, controls::Controls, handoff::Handoff},
+    wayland::Compositor,
+};
 
 /// How long a step waits for an app, unless it has a timeout of its own.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -59,10 +38,7 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 /// The kernel has no event for a thread going idle, so we look this often.
 const GLANCE: Duration = Duration::from_micros(250);
 
-pub const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
-
-pub use viewer::Seen;
-
+/// One request of a controller, while it is carried out.
 pub struct Step {
     context: Rc<Context>,
     options: Options,
@@ -78,14 +54,8 @@ pub struct Step {
     diff: Cell<Option<Vec<u8>>>,
     /// Whether it has read a terminal, whose lines may have been typed.
     has_read_terminal: Cell<bool>,
-}
-
-impl Deref for Step {
-    type Target = Rc<Context>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.context
-    }
+    /// Whether its last reading found an app or a page that has yet to answer, or to publish its controls.
+    expects_more: Cell<bool>,
 }
 
 impl Step {
@@ -95,28 +65,34 @@ impl Step {
         (controller, is_inside): (ClientId, bool),
         resource: wire::Step,
     ) -> Self {
+        let (started, (progress, parked, diff, has_read_terminal, expects_more)) = (Instant::now(), Default::default());
         Self {
             context,
             options,
-            started: Instant::now(),
+            started,
             controller,
             is_inside,
             resource,
-            progress: Rc::default(),
-            parked: Cell::default(),
-            diff: Cell::default(),
-            has_read_terminal: Cell::default(),
+            progress,
+            parked,
+            diff,
+            has_read_terminal,
+            expects_more,
         }
     }
 
     pub async fn run(self, verb: Verb) -> Result<Reply> {
         // The human asks for the state and the window too, and must not use up the agent's news.
         let is_agents = matches!(verb, Verb::Act(_) | Verb::Look);
-        let entry = Entry::begin(&self, &verb);
-        let result = self.perform(verb).await;
+        let needs = Needs::of(&verb, &self.options);
+        if !needs.title.is_empty() {
+            debug!("{} began", needs.title);
+        }
+        let entry = Entry::begin(&self, &needs);
+        let result = self.perform(verb, needs).await;
         entry.end(&result).await;
-        let notes_waiting = is_agents && self.notes.is_set();
-        match (result, is_agents && self.handoff.borrow_mut().human.take_news()) {
+        let notes_waiting = is_agents && self.context.notes.is_set();
+        match (result, is_agents && self.handoff().human.take_news()) {
             (Ok(reply), human_acted) => Ok(Reply { human_acted, notes_waiting, ..reply }),
             (Err(error), true) => {
                 Err(error.kind.error(format!("{error}\nnote: the human has used the apps since the last reply")))
@@ -125,8 +101,13 @@ impl Step {
         }
     }
 
-    async fn perform(&self, verb: Verb) -> Result<Reply> {
-        self.check_verb(&verb)?;
+    async fn perform(&self, verb: Verb, Needs { need, own_only, .. }: Needs) -> Result<Reply> {
+        if let Some(what) = own_only.filter(|_| !self.context.desktop.ways().runs_programs) {
+            bail!(
+                Usage,
+                "there is no way to {what} on the human's desktop; use `ui`, `screenshot`, the pointer and keys, or a session"
+            );
+        }
         let mut reply = match verb {
             Verb::Launch(launch) => self.launch(launch).await?,
             Verb::Execute { command, pipes } => self.execute(command, pipes).await?,
@@ -134,20 +115,22 @@ impl Step {
             Verb::Watch => self.watch().await?,
             Verb::State => self.state(),
             Verb::Logs => {
-                self.park(Need::Sight).await?;
-                Reply { text: Some(self.apps.borrow().log().text()), ..Reply::default() }
+                self.park(need).await?;
+                Reply { text: Some(self.runtime().log().text()), ..Reply::default() }
             }
             Verb::Attach { .. }
             | Verb::Detach
             | Verb::Act(Action::DriveBegin(Begin { pid: Some(_), .. }) | Action::Browse(Browse::CdpUrl))
                 if self.is_inside =>
             {
-                bail!(Usage, "that reaches outside the sandbox; do it from there, with -s {}", self.name)
+                bail!(Usage, "that reaches outside the sandbox; do it from there, with -s {}", self.context.name)
             }
-            Verb::Act(action) => self.act_in_turn(action).await?,
-            Verb::Attach { socket, title } => self.attach(socket.into(), title).await.map(|()| Reply::default())?,
+            Verb::Act(action) => self.act_in_turn(action, need).await?,
+            Verb::Attach { socket, title } => {
+                self.context.window.attach(&self.context.name, socket.into(), title).await.map(|()| Reply::default())?
+            }
             Verb::Detach => {
-                self.detach();
+                self.context.window.detach();
                 Reply::default()
             }
             Verb::Stop { force } => return self.stop(force).await,
@@ -157,20 +140,19 @@ impl Step {
         Ok(reply)
     }
 
-    async fn act_in_turn(&self, action: Action) -> Result<Reply> {
+    async fn act_in_turn(&self, action: Action, need: Need) -> Result<Reply> {
         action.check()?;
-        if matches!(action, Action::DriveSay(_) | Action::DriveEnd(_)) {
+        if need == Need::Nothing {
             return self.act(action).await;
         }
-        let need = Need::of(&action);
         let turn = need.acts().then(|| self.line_up());
         let attempt = async || {
             if let Some(turn) = &turn {
                 turn.come().await?;
-                self.question.take();
+                self.context.lifetime.set_question(None);
             }
             if need != Need::Asking {
-                self.catch_up_with_host(FOREVER).await?;
+                self.context.desktop.catch_up(FOREVER).await?;
             }
             self.act(action.clone()).await
         };
@@ -180,7 +162,7 @@ impl Step {
     async fn act(&self, action: Action) -> Result<Reply> {
         let say = |line, Claim { token }| {
             let token = token.as_ref().or(self.options.drive.as_ref());
-            self.handoff.borrow_mut().say(line, token, &self.controller).map(|()| Reply::default())
+            self.handoff().say(line, token, &self.controller).map(|()| Reply::default())
         };
         match action {
             Action::Click(click) => self.click(click).await,
@@ -194,7 +176,7 @@ impl Step {
             Action::Wait(wait) => self.wait(wait).await,
             Action::Expect(expect) => self.expect(&expect).await,
             Action::ExpectPicture(likeness) => self.expect_picture(likeness).await,
-            Action::Windows => Ok(Reply { windows: self.desktop().scene.describe(), ..Reply::default() }),
+            Action::Windows => Ok(Reply { windows: self.compositor().scene.describe(), ..Reply::default() }),
             Action::Focus { window } => self.focus(&window).await,
             Action::Close { window } => self.close(window.as_deref()).await,
             Action::Resize { size: Some(size), window, at, .. } => {
@@ -216,36 +198,58 @@ impl Step {
     }
 
     fn state(&self) -> Reply {
-        let (desktop, mut handoff) = (self.desktop(), self.handoff.borrow_mut());
+        let (compositor, mut handoff) = (self.compositor(), self.handoff());
         let state = State {
-            name: self.name.clone(),
+            name: self.context.name.clone(),
             pid: std::process::id(),
-            owner: self.settings.owner.clone(),
-            sandboxed: !self.settings.no_sandbox,
-            size: desktop.scene.output().size(),
-            scale: desktop.scene.output().scale(),
-            pointer: desktop.devices.position().unwrap_or_default(),
-            settings: self.settings.clone(),
-            last_actor: handoff.human.last_actor.map(Into::into),
-            attached: self.window.borrow().is_some(),
+            owner: self.context.settings.owner.clone(),
+            sandboxed: !self.context.settings.no_sandbox,
+            size: compositor.scene.output().size(),
+            scale: compositor.scene.output().scale(),
+            pointer: compositor.devices.position().unwrap_or_default(),
+            settings: self.context.settings.clone(),
+            last_actor: handoff.human.last_actor().map(Into::into),
+            attached: self.context.window.is_attached(),
             paused: handoff.check_latch(),
-            question: self.question.borrow().clone(),
+            question: self.context.lifetime.question(),
             drive: handoff.drive(),
         };
-        Reply {
-            state: Some(state),
-            apps: self.apps.borrow().apps().map(|app| app.describe()).collect(),
-            ..Reply::default()
-        }
+        Reply { state: Some(state), apps: self.apps().apps().map(|app| app.describe()).collect(), ..Reply::default() }
+    }
+
+    fn runtime(&self) -> &Runtime {
+        &self.context.runtime
+    }
+
+    /// Never hold this, or any other borrow, across an await.
+    fn compositor(&self) -> RefMut<'_, Compositor> {
+        self.context.compositor.get()
+    }
+
+    fn apps(&self) -> Ref<'_, Apps> {
+        self.context.apps.borrow()
+    }
+
+    fn controls(&self) -> &Controls {
+        &self.context.controls
+    }
+
+    fn handoff(&self) -> RefMut<'_, Handoff> {
+        self.context.handoff.borrow_mut()
+    }
+
+    /// The most common wait. The others are the runtime's.
+    async fn holds(&self, deadline: Instant, check: impl FnMut() -> bool) -> bool {
+        self.runtime().holds(deadline, check).await
     }
 
     fn scale(&self) -> f64 {
-        self.desktop().scene.output().scale()
+        self.compositor().scene.output().scale()
     }
 
     /// How many times the picture has been found changed, as of now.
     fn changes(&self) -> u64 {
-        self.desktop().compose()
+        self.compositor().compose()
     }
 
     /// When a wait that begins now has to end: at the step's own timeout, or else after `usual`.

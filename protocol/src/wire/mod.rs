@@ -5,6 +5,8 @@ pub(crate) mod client;
 pub mod generated;
 pub mod human;
 pub mod server;
+#[cfg(test)]
+mod tests;
 
 /// Implements `From` both ways between our enums and the generated ones of `$module`.
 macro_rules! convert_enums {

@@ -259,35 +259,46 @@ impl Draft {
             Message::Execute { command: fd, input, output, errors } => {
                 return Ok(Verb::Execute { command: command(fd)?, pipes: [input, output, errors] });
             }
-            other => return Ok(browse(other)?.map_or(Verb::Look, |browse| Action::Browse(browse).into())),
+            Message::Navigate { url } => Action::Browse(Browse::Goto { url: text(url)? }),
+            Message::Traverse { steps: ..0 } => Action::Browse(Browse::Back),
+            Message::Traverse { steps: 0 } => Action::Browse(Browse::Reload),
+            Message::Traverse { .. } => Action::Browse(Browse::Forward),
+            Message::GetTabs => Action::Browse(Browse::Tabs),
+            Message::OpenTab { url } => Action::Browse(Browse::OpenTab { url: given(text(url)?) }),
+            Message::ActivateTab { tab } => Action::Browse(Browse::ActivateTab { tab }),
+            Message::CloseTab { tab } => Action::Browse(Browse::CloseTab { tab: given(tab) }),
+            Message::SetViewport { width, height, scale } => Action::Browse(Browse::Viewport {
+                size: positive(width).map(|width| Size { width, height }.checked()).transpose()?,
+                scale: positive(scale).map(|scale| f64::from(scale) / SCALE_STEPS),
+            }),
+            Message::Evaluate { script } => Action::Browse(Browse::Eval { script: text(script)? }),
+            Message::GetConsole { clear } => Action::Browse(Browse::Console { clear: clear != 0 }),
+            Message::AnswerDialog { accept, text: fd } => {
+                Action::Browse(Browse::Dialog { accept: accept != 0, text: given(text(fd)?) })
+            }
+            Message::CallDevtools { method, params } => {
+                Action::Browse(Browse::Cdp { method, params: bulk::read_json(params, bulk::MAX_TEXT)? })
+            }
+            Message::GetDevtoolsUrl => Action::Browse(Browse::CdpUrl),
+            Message::Look => return Ok(Verb::Look),
+            // They are named, so that a new request does not compile until it has its arm.
+            Message::Destroy
+            | Message::SetTimeout { .. }
+            | Message::SetSettle { .. }
+            | Message::SetDrive { .. }
+            | Message::SetHuman { .. }
+            | Message::SetScripted
+            | Message::SetNarrowing { .. }
+            | Message::AddTree { .. }
+            | Message::AddPicture { .. }
+            | Message::AddMask { .. }
+            | Message::AddPagePicture { .. }
+            | Message::SetKind { .. }
+            | Message::SetProgram { .. }
+            | Message::SetContext { .. }
+            | Message::SetConfinement { .. } => crate::bail!(Usage, "that request is no verb"),
         }))
     }
-}
-
-fn browse(message: Message) -> Result<Option<Browse>> {
-    let text = |fd| bulk::read_text(fd, bulk::MAX_TEXT);
-    Ok(Some(match message {
-        Message::Navigate { url } => Browse::Goto { url: text(url)? },
-        Message::Traverse { steps: ..0 } => Browse::Back,
-        Message::Traverse { steps: 0 } => Browse::Reload,
-        Message::Traverse { .. } => Browse::Forward,
-        Message::GetTabs => Browse::Tabs,
-        Message::OpenTab { url } => Browse::OpenTab { url: given(text(url)?) },
-        Message::ActivateTab { tab } => Browse::ActivateTab { tab },
-        Message::CloseTab { tab } => Browse::CloseTab { tab: given(tab) },
-        Message::SetViewport { width, height, scale } => Browse::Viewport {
-            size: positive(width).map(|width| Size { width, height }.checked()).transpose()?,
-            scale: positive(scale).map(|scale| f64::from(scale) / SCALE_STEPS),
-        },
-        Message::Evaluate { script } => Browse::Eval { script: text(script)? },
-        Message::GetConsole { clear } => Browse::Console { clear: clear != 0 },
-        Message::AnswerDialog { accept, text: fd } => Browse::Dialog { accept: accept != 0, text: given(text(fd)?) },
-        Message::CallDevtools { method, params } => {
-            Browse::Cdp { method, params: bulk::read_json(params, bulk::MAX_TEXT)? }
-        }
-        Message::GetDevtoolsUrl => Browse::CdpUrl,
-        _ => return Ok(None),
-    }))
 }
 
 /// Zero on the wire is a number that was not given.

@@ -2,11 +2,16 @@
 
 use std::{sync::Arc, time::Duration};
 
+use agentcomp_front::{
+    answer::{Answer, parse, parse_action},
+    computer::Use,
+    step::Prepared,
+};
 use agentcomp_journal::Journal;
 use agentcomp_protocol::{
     ErrorKind, Result, Verb,
     action::{Action, Browse, PictureQuery, TreeQuery},
-    bail,
+    bail, schema,
 };
 use axum::{
     Json, Router,
@@ -21,12 +26,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Outcome, object, openapi};
+use super::{Outcome, object};
 use crate::commands::{
-    computer::Use,
-    manage, schema,
-    service::{Answer, Service, beside, parse, parse_action, seconds},
-    step::Prepared,
+    manage,
+    service::{Service, beside, seconds},
 };
 
 pub type Shared = State<Arc<Service>>;
@@ -74,7 +77,6 @@ pub fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
 
 pub fn routes() -> Router<Arc<Service>> {
     let mut routes = Router::new()
-        .route("/v1/openapi.json", get(async || Json(openapi::document())))
         .route("/v1/audit", get(audit))
         .route("/v1/sessions", get(list))
         .route("/v1/sessions/{name}", get(state).post(spawn).delete(stop))
@@ -82,7 +84,7 @@ pub fn routes() -> Router<Arc<Service>> {
         .route("/v1/sessions/{name}/computer", post(computer))
         .route("/v1/sessions/{name}/feedback", get(feedback).post(acknowledge))
         .route("/v1/sessions/{name}/stream", get(stream));
-    for (action, _) in schema::actions() {
+    for (action, _) in schema::actions::<Action>() {
         let (path, reading) =
             (format!("/v1/sessions/{{name}}/{action}"), READS.into_iter().find(|read| *read == action));
         let methods = post(async move |service, name, uri, body| act(service, name, uri, &action, body).await);

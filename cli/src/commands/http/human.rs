@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use agentcomp_front::answer::parse;
 use agentcomp_journal::{Journal, Note};
 use agentcomp_protocol::{Client, Error, Rect, Reply, Result, Verb, human::Human};
 use axum::{
@@ -23,7 +24,7 @@ use tokio::sync::mpsc;
 use super::{MAX_BODY, Outcome, agents, object};
 use crate::commands::{
     manage,
-    service::{Service, beside, parse, using},
+    service::{Service, beside, using},
 };
 
 const THUMBNAIL: u32 = 560;
@@ -47,7 +48,7 @@ pub fn routes() -> Router<Arc<Service>> {
 }
 
 async fn pause(paused: bool) -> Outcome {
-    beside(move || agentcomp_compositor::pause_from_afar(paused)).await?;
+    beside(move || agentcomp_strip::pause_from_afar(paused)).await?;
     Ok(Json(json!({ "paused": paused })))
 }
 
@@ -59,7 +60,7 @@ async fn list() -> Outcome {
     let (trouble, (ends, notes)) = (kept.as_ref().err().map(ToString::to_string), kept.unwrap_or_default());
     let notes: std::collections::BTreeMap<_, _> = notes.into_iter().collect();
     Ok(Json(
-        json!({ "sessions": sessions, "ends": ends, "notes": notes, "paused": agentcomp_compositor::is_paused(), "trouble": trouble }),
+        json!({ "sessions": sessions, "ends": ends, "notes": notes, "paused": agentcomp_latch::is_paused(), "trouble": trouble }),
     ))
 }
 

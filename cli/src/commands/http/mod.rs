@@ -1,7 +1,7 @@
 //! `serve`: HTTP for agents under `/v1`, and the viewer for the human.
 
 mod agents;
-mod door;
+mod auth;
 mod human;
 mod openapi;
 
@@ -17,29 +17,14 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use self::door::Door;
+use self::auth::Auth;
 use super::{
     Call,
     service::{self, Service},
 };
-use crate::arguments::NewSession;
+use crate::arguments::Serve;
 
 const MAX_BODY: usize = 32 << 20;
-
-#[derive(clap::Args)]
-pub struct Serve {
-    /// The port on 127.0.0.1; 0 takes a free one
-    #[arg(long, value_name = "N", default_value_t = 7420)]
-    port: u16,
-    /// Open the viewer of a running server in your browser
-    #[arg(long, conflicts_with = "link")]
-    open: bool,
-    /// Print the viewer's link of a running server, on a terminal
-    #[arg(long)]
-    link: bool,
-    #[command(flatten)]
-    session: NewSession,
-}
 
 /// An error, as a response.
 struct Refusal(Error);
@@ -74,9 +59,9 @@ fn object(body: &Bytes) -> Result<Value> {
 
 impl Call {
     pub fn serve(&self, flags: &Serve) -> Result<()> {
-        let door = Arc::new(Door::load()?);
+        let auth = Arc::new(Auth::load()?);
         if flags.open || flags.link {
-            return show_link(&door, flags);
+            return show_link(&auth, flags);
         }
         let service = Service::new(self, &flags.session, None)?;
         service::block_on(async {
@@ -85,10 +70,10 @@ impl Call {
             };
             let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, flags.port)).await.map_err(taken)?;
             let port = listener.local_addr().map_err(taken)?.port();
-            let _claim = door.claim(port)?;
-            let (url, token) = (format!("http://127.0.0.1:{port}/v1"), door.folder.join("token"));
+            let _claim = auth.claim(port)?;
+            let (url, token) = (format!("http://127.0.0.1:{port}/v1"), auth.folder.join("token"));
             let viewer = if std::io::stdout().is_terminal() {
-                door.link(port)
+                auth.link(port)
             } else {
                 "run `agentcomp serve --open` or `--link`, with this --port".into()
             };
@@ -96,20 +81,21 @@ impl Call {
                 format!("agents: {url}, with the token in {}\nviewer: {viewer}", token.display())
             })?;
             let routes = agents::routes()
+                .route("/v1/openapi.json", axum::routing::get(async || Json(openapi::document())))
                 .merge(human::routes())
                 .with_state(service)
                 .fallback(async || Refusal(ErrorKind::NotFound.error("there is no such path; see /v1/openapi.json")));
             let routes = routes
                 .layer(DefaultBodyLimit::max(MAX_BODY))
-                .layer(axum::middleware::from_fn_with_state(door, door::admit));
-            axum::serve(door::Limited::new(listener), routes).await.map_err(Error::cannot("serve HTTP"))
+                .layer(axum::middleware::from_fn_with_state(auth, auth::admit));
+            axum::serve(auth::Limited::new(listener), routes).await.map_err(Error::cannot("serve HTTP"))
         })
     }
 }
 
-fn show_link(door: &Door, flags: &Serve) -> Result<()> {
+fn show_link(auth: &Auth, flags: &Serve) -> Result<()> {
     // Another user's server there would get the token.
-    if door.claim(flags.port).is_ok() {
+    if auth.claim(flags.port).is_ok() {
         bail!(
             Failed,
             "no server of yours is on port {}; start `agentcomp serve` first, or give its --port",
@@ -118,11 +104,11 @@ fn show_link(door: &Door, flags: &Serve) -> Result<()> {
     } else if flags.link && !std::io::stdout().is_terminal() {
         bail!(Usage, "the link is the human's, and is shown only on a terminal; run this there, or use --open");
     } else if flags.link {
-        return crate::output::raw(format!("{}\n", door.link(flags.port)).as_bytes());
+        return agentcomp_front::output::raw(format!("{}\n", auth.link(flags.port)).as_bytes());
     }
     // Other users can read a command line, so the browser gets a file that leads on.
-    let page = door.folder.join("open.html");
-    std::fs::write(&page, format!("<meta http-equiv=refresh content=\"0;url={}\">", door.link(flags.port)))
+    let page = auth.folder.join("open.html");
+    std::fs::write(&page, format!("<meta http-equiv=refresh content=\"0;url={}\">", auth.link(flags.port)))
         .map_err(Error::cannot("write the link"))?;
     match std::process::Command::new("xdg-open").arg(page).stdin(Stdio::null()).stdout(Stdio::null()).status() {
         Ok(status) if status.success() => Ok(()),

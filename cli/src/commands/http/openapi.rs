@@ -1,9 +1,11 @@
 //! The OpenAPI document, made from the types that the routes read.
 
+use agentcomp_front::computer::Fields;
+use agentcomp_protocol::{action::Action, schema};
 use serde_json::{Value, json};
 
 use super::agents::{Acknowledged, AuditQuery, Options, READS};
-use crate::commands::{computer::Fields, schema, service::Spawn};
+use crate::commands::service::Spawn;
 
 /// Those keys of an object that fit a query.
 fn parameters(schema: &Value) -> Vec<Value> {
@@ -91,7 +93,7 @@ pub fn document() -> Value {
         "get",
         json!({ "summary": "A WebSocket with a JSON message for each change", "parameters": Vec::from_iter(options.iter().filter(|option| option["name"] == "drive")), "responses": { "101": { "description": "The stream" }, "default": { "description": "It is refused" } } }),
     );
-    for (name, schema) in schema::actions() {
+    for (name, schema) in schema::actions::<Action>() {
         let summary = schema["description"].as_str().unwrap_or_default();
         if READS.contains(&&name[..]) {
             let mut read = operation(summary, parameters(&schema), None, &[]);

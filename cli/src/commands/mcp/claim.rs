@@ -29,7 +29,7 @@ pub fn family() -> String {
 }
 
 fn open(name: &str) -> Result<File> {
-    let folder = agentcomp_sandbox::home::state_folder().map_err(agentcomp_compositor::sandbox_error)?.join("mcp");
+    let folder = agentcomp_sandbox::home::state_folder()?.join("mcp");
     fs::create_dir_all(&folder)
         .and_then(|()| File::create(folder.join(name)))
         .map_err(Error::cannot(format_args!("write in {}", folder.display())))

@@ -6,6 +6,11 @@ mod tools;
 
 use std::sync::Arc;
 
+use agentcomp_front::{
+    answer::{Answer, parse, parse_action},
+    computer::{Lens, Use},
+    step::Prepared,
+};
 use agentcomp_journal::Journal;
 use agentcomp_protocol::{
     Client, Error, Result, Verb,
@@ -29,13 +34,10 @@ use tokio::sync::Mutex;
 
 use self::{claim::Claim, lines::Lines};
 use super::{
-    Call,
-    computer::{Lens, Use},
-    journal, manage,
-    service::{self, Answer, Service, beside, parse, parse_action},
-    step::Prepared,
+    Call, journal, manage,
+    service::{self, Service, beside},
 };
-use crate::arguments::NewSession;
+use crate::arguments::Mcp;
 
 const INSTRUCTIONS: &str = "You have a sandboxed desktop of your own. Start something with `spawn`, read it with `ui` (a terminal with `screen`), \
 and act by names or refs; use `screenshot` and points only where that fails. An action returns what changed, unless `observe` says otherwise. \
@@ -51,15 +53,6 @@ const LONGEST_SIDE: f64 = 1568.0;
 const MOST_PIXELS: f64 = 1_150_000.0;
 const NOTES_AT_ONCE: u32 = 10;
 const PROGRESS_PERIOD: std::time::Duration = std::time::Duration::from_secs(3);
-
-#[derive(clap::Args)]
-pub struct Mcp {
-    /// End the session when no agent has been connected and no human has watched for this long
-    #[arg(long, value_name = "SECONDS", default_value_t = 1800, value_parser = clap::value_parser!(u32).range(1..))]
-    linger: u32,
-    #[command(flatten)]
-    session: NewSession,
-}
 
 struct Server {
     service: Arc<Service>,
@@ -136,7 +129,7 @@ async fn show_progress<T>(context: &RequestContext<RoleServer>) -> T {
     let started = std::time::Instant::now();
     loop {
         tokio::time::sleep(PROGRESS_PERIOD).await;
-        let message = if agentcomp_compositor::is_paused() {
+        let message = if agentcomp_latch::is_paused() {
             "the human has paused agents, and this waits until they resume"
         } else {
             "still waiting"

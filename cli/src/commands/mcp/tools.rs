@@ -1,9 +1,14 @@
 //! The tools. Their schemas are the actions' own, less what a model has no use for.
 
+use agentcomp_front::computer;
+use agentcomp_protocol::{
+    action::{Action, Browse},
+    schema,
+};
 use rmcp::model::Tool;
 use serde_json::{Map, Value, json};
 
-use crate::commands::{computer, schema, service::Spawn};
+use crate::commands::service::Spawn;
 
 /// The actions that are a tool each, with what their description gains.
 pub const PLAIN: [(&str, &str); 10] = [
@@ -19,44 +24,10 @@ pub const PLAIN: [(&str, &str); 10] = [
     ("wait", ". Give one condition"),
 ];
 
-/// Tools that have an `action` key.
-const GROUPS: [(&str, &str, &[&str]); 2] = [
-    (
-        "browser",
-        "The browser's own commands. Pages are read and clicked with the other tools",
-        &[
-            "goto",
-            "back",
-            "forward",
-            "reload",
-            "tabs",
-            "open_tab",
-            "activate_tab",
-            "close_tab",
-            "viewport",
-            "eval",
-            "console",
-            "dialog",
-            "cdp",
-        ],
-    ),
-    (
-        "more",
-        "The rarer actions. drive_begin tells a watching human what you are doing",
-        &[
-            "move",
-            "drag",
-            "windows",
-            "focus",
-            "close",
-            "resize",
-            "clipboard_get",
-            "clipboard_set",
-            "drive_begin",
-            "drive_say",
-            "drive_end",
-        ],
-    ),
+/// The tools that have an `action` key. `more` has every action that no other tool has.
+const GROUPS: [(&str, &str); 2] = [
+    ("browser", "The browser's own commands. Pages are read and clicked with the other tools"),
+    ("more", "The rarer actions. drive_begin tells a watching human what you are doing"),
 ];
 
 const UNNEEDED: [&str; 10] =
@@ -114,7 +85,7 @@ pub fn is_group(name: &str) -> bool {
 
 pub fn all() -> Vec<Tool> {
     let (actions, words) =
-        (schema::actions(), |schema: &Value| schema["description"].as_str().unwrap_or_default().to_owned());
+        (schema::actions::<Action>(), |schema: &Value| schema["description"].as_str().unwrap_or_default().to_owned());
     let observe = json!({ "enum": ["changes", "screenshot", "nothing"] });
     let spawn = schema::of::<Spawn>();
     let mut tools = vec![tool("spawn", words(&spawn), slim(&spawn, true))];
@@ -129,9 +100,13 @@ pub fn all() -> Vec<Tool> {
         }
         tools.push(tool(name, words(&actions[name]) + more, schema));
     }
-    for (name, description, members) in GROUPS {
+    // A model has no use for the address of DevTools.
+    let is_rest = |name: &&String| *name != "cdp_url" && PLAIN.iter().all(|plain| plain.0 != *name);
+    let browsing = schema::actions::<Browse>();
+    let (browser, more): (Vec<_>, _) = actions.keys().filter(is_rest).partition(|name| browsing.contains_key(*name));
+    for ((name, description), members) in GROUPS.into_iter().zip([browser, more]) {
         let (mut properties, mut usage) = (Map::new(), vec![]);
-        for &member in members {
+        for &member in &members {
             let keys = slim(&actions[member], false)["properties"].as_object().cloned().unwrap_or_default();
             usage.push(if keys.is_empty() {
                 member.into()
