@@ -7,6 +7,7 @@ use std::{
     sync::mpsc::{Receiver, channel},
 };
 
+use agentcomp_protocol::{action::Action, schema};
 use agentcomp_tests::{DEADLINE, Desk, Events, Outcome, Toolkit, fetched, poll, processes::Process};
 use serde_json::{Value, json};
 
@@ -171,4 +172,33 @@ fn a_question_outlasts_the_linger_and_the_next_connection_is_told() {
     drop(client);
     session.wait_for_end();
     assert!(connect().call("session", json!({ "action": "list" })).contains("has been stopped"));
+}
+
+#[test]
+fn every_action_reaches_mcp_and_http() {
+    let desk = Desk::default();
+    let (agent, server) = (Raw::new(&desk, &[]), desk.serve("0", &[]));
+    agent.call("spawn", json!({ "terminal": "" }));
+    let tools = agent.ask("tools/list", "{}")["result"]["tools"].take();
+    let paths = server.ok("GET /v1/openapi.json", "")["paths"].take();
+    for name in schema::actions::<Action>().keys() {
+        // The refusal shows that the call got as far as this action's own keys.
+        let is_refusal = |text: String| text.contains("unknown key") || text.contains("missing field");
+        let path = |session| format!("/v1/sessions/{session}/{name}");
+        let (status, answer) = server.ask(&server.token, &format!("POST {}", path("default")), r#"{"odd": 1}"#, &[]);
+        assert!(paths.get(path("{name}")).is_some() && is_refusal(answer.to_string()), "{name}: {status} {answer}");
+
+        let members = |tool: &Value| tool["inputSchema"]["properties"]["action"]["enum"].as_array().cloned();
+        let has_it = |tool: &&Value| match tool["name"].as_str().unwrap() {
+            "browser" | "more" => members(tool).unwrap().contains(&json!(name)),
+            own => own == name,
+        };
+        match tools.as_array().unwrap().iter().find(has_it) {
+            Some(tool) => {
+                let answer = agent.call(tool["name"].as_str().unwrap(), json!({ "action": name, "odd": 1 }));
+                assert!(is_refusal(answer.clone()), "{name}: {answer}");
+            }
+            None => assert_eq!(name, "cdp_url"),
+        }
+    }
 }

@@ -113,3 +113,22 @@ fn a_pause_is_a_blank_in_the_trace_and_in_the_video() {
     looks.dedup();
     assert!(looks.ends_with(&["green", "blank", "red"]) && !looks.contains(&"blue"), "{looks:?}");
 }
+
+#[test]
+fn the_debug_log_tells_what_a_step_waited_for_and_has_no_typed_text() {
+    let desk = Desk::default();
+    desk.set_variable("AGENTCOMP_LOG", "loud");
+    assert!(desk.fails(&["spawn"], 2, "usage").contains("set it to debug"));
+    desk.set_variable("AGENTCOMP_LOG", "debug");
+    let probe = desk.probe(agentcomp_tests::Toolkit::Qt6, &[]);
+    probe.ok(&["fill", "Name", "hunter2"]);
+    probe.ok(&["type", "swordfish"]);
+    probe.fails(&["expect", "Name", "--value", "opensesame", "--timeout", "0"], 1, "unmet");
+    probe.fails(&["click", "Nowhere", "--timeout", "0.3"], 3, "not_found");
+    let log = probe.ok(&["logs"]);
+    for part in ["fill \"Name\" (7 characters) began", "the picture was Changed", "waiting for the target", "not_found"]
+    {
+        assert!(log.contains(part), "{part}: {log}");
+    }
+    assert!(["hunter", "swordfish", "opensesame"].iter().all(|text| !log.contains(text)), "{log}");
+}
