@@ -1,7 +1,8 @@
 //! Every case, on every toolkit, at every scale.
 //!
 //! Each run leaves its results in `target/matrix`, and `make matrix` turns them into the docs' table.
-//! `MATRIX_CASE=text` runs only the cases with that text in their names.
+//! `MATRIX_CASE=text` runs only the cases with that text in their names. The cases run in any order: at scale 2 they
+//! are shuffled, and `MATRIX_SEED=number` shuffles them everywhere.
 
 mod names;
 mod pointer;
@@ -22,7 +23,7 @@ macro_rules! cases {
     ($($module:ident::$case:ident),+ $(,)?) => { &[$((stringify!($case), $module::$case)),+] };
 }
 
-/// They share one running app, so those that leave a mark on it come last.
+/// They share a running app, which this order never has to start again.
 const CASES: &[Case] = cases![
     seeing::roles_names_values_and_states_read_alike,
     seeing::boxes_agree_with_the_picture,
@@ -60,6 +61,12 @@ const CASES: &[Case] = cases![
     seeing::a_spinner_cannot_hold_an_action,
 ];
 
+/// It checks the values that the app starts with.
+const NEEDS_FRESH_APP: &str = "roles_names_values_and_states_read_alike";
+
+/// The app never comes to rest after it.
+const SPOILS_APP: &str = "a_spinner_cannot_hold_an_action";
+
 /// Slint has no drag and drop between its controls and no modal dialogs, and does not publish what is scrolled away.
 /// It crashes once an item of a submenu has been chosen, even with no accessibility bus.
 fn applies(case: &str, toolkit: Toolkit) -> bool {
@@ -69,26 +76,40 @@ fn applies(case: &str, toolkit: Toolkit) -> bool {
 
 fn run(toolkit: Toolkit, scale: f64) {
     let wanted = env::var("MATRIX_CASE").unwrap_or_default();
+    let mut cases: Vec<_> = CASES.iter().filter(|case| case.0.contains(&wanted) && applies(case.0, toolkit)).collect();
+    let seed = env::var("MATRIX_SEED").ok().map(|seed| seed.parse().unwrap()).or((scale == 2.0).then_some(0));
+    if let Some(seed) = seed {
+        fastrand::Rng::with_seed(seed + toolkit as u64).shuffle(&mut cases);
+    }
     // GTK's caret only blinks outside the sandbox, unless the app asks.
     let blink = format!("PROBE_BLINK={}", scale == 1.5);
     let (size, scale) = (format!("{}x{}", 1000.0 * scale, 700.0 * scale), scale.to_string());
     let folder = matrix_folder();
     fs::create_dir_all(&folder).unwrap();
-    let (mut cases, mut results) =
-        (CASES.iter().filter(|case| case.0.contains(&wanted) && applies(case.0, toolkit)).peekable(), String::new());
+    let (mut cases, mut results) = (cases.into_iter().peekable(), String::new());
     // After a failure, the rest get a fresh app. Many failures have one cause.
     while cases.peek().is_some() && results.matches("FAILED").count() < 4 {
         let desk = Desk::default();
         let probe = desk.probe(toolkit, &["--scale", &scale, "--size", &size, "--env", &blink]);
-        for (name, case) in cases.by_ref() {
+        let mut is_fresh = true;
+        while let Some((name, case)) = cases.next_if(|case| is_fresh || case.0 != NEEDS_FRESH_APP) {
             let start = Instant::now();
-            let passed = catch_unwind(AssertUnwindSafe(|| case(&probe))).is_ok();
+            let attempt = || {
+                // What the case before left unread is not this one's.
+                if !std::mem::take(&mut is_fresh) {
+                    probe.report();
+                }
+                case(&probe)
+            };
+            let passed = catch_unwind(AssertUnwindSafe(attempt)).is_ok();
             results +=
                 &format!("{name} {} {}\n", if passed { "passed" } else { "FAILED" }, start.elapsed().as_millis());
             if !passed {
                 let picture = folder.join(format!("{toolkit:?}-{scale}-{name}.png"));
                 desk.run(&["screenshot", "--cursor", picture.to_str().unwrap()]);
                 eprintln!("^ {toolkit:?} at {scale}: {name}; see {}", picture.display());
+            }
+            if !passed || *name == SPOILS_APP {
                 break;
             }
         }
