@@ -5,11 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentcomp_tests::{Desk, poll, processes::Started};
+use agentcomp_tests::{Desk, processes::Started};
 
 use crate::{
     FULL_HD,
     peers::Peer,
+    poll,
     table::{Contestant, Table, race, rest, timed},
 };
 

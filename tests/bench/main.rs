@@ -25,6 +25,15 @@ use crate::table::Table;
 const SIZE: &str = "1920x1080";
 const FULL_HD: (u32, u32) = (1920, 1080);
 
+/// It tries again at once, since a pause would count as the peer's time.
+#[track_caller]
+fn poll<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    agentcomp_tests::poll_every(std::time::Duration::ZERO, what, || {
+        std::thread::yield_now();
+        attempt()
+    })
+}
+
 fn main() {
     let groups = [
         ("pictures", pictures::run as fn(&mut Table)),

@@ -2,7 +2,8 @@
 
 use std::{fs, process::Command};
 
-use agentcomp_tests::{Desk, Events, Human, poll, processes::Started};
+use crate::poll;
+use agentcomp_tests::{Desk, Events, Human, processes::Started};
 
 pub struct Peer<'a> {
     desk: &'a Desk,

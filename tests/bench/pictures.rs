@@ -6,13 +6,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentcomp_tests::{Desk, Events, Picture, host::Host, poll};
+use agentcomp_tests::{Desk, Events, Picture, host::Host};
 use serde_json::json;
 
 use crate::{
     FULL_HD,
     doors::{Doors, WAYS},
     peers::Peer,
+    poll,
     table::{Contestant, Table, race, rest, timed},
 };
 

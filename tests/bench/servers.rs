@@ -2,11 +2,12 @@
 
 use std::net::{TcpListener, TcpStream};
 
-use agentcomp_tests::{Desk, poll, processes::Started};
+use agentcomp_tests::{Desk, processes::Started};
 use serde_json::json;
 
 use crate::{
     doors::{Doors, WAYS},
+    poll,
     table::{Contestant, Figure, Table, race},
 };
 

@@ -9,9 +9,12 @@ use agentcomp_protocol::{
     Options, Request,
     action::{Action, Wait},
 };
-use agentcomp_tests::{Desk, poll};
+use agentcomp_tests::Desk;
 
-use crate::table::{Contestant, Table, empty_program, race, timed};
+use crate::{
+    poll,
+    table::{Contestant, Table, empty_program, race, timed},
+};
 
 pub fn run(table: &mut Table) {
     let desk = Desk::default();

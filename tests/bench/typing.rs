@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, collections::HashMap, time::Duration};
 
-use agentcomp_tests::{Desk, Events, Outcome, Toolkit, poll, processes::Process};
+use agentcomp_tests::{Desk, Events, Outcome, Toolkit, processes::Process};
 
 use serde_json::json;
 
@@ -10,6 +10,7 @@ use crate::{
     FULL_HD, SIZE,
     doors::{Doors, WAYS},
     peers::Peer,
+    poll,
     table::{Contestant, Figure, Table, race, time, timed},
 };
 

@@ -8,12 +8,12 @@ use std::{
 use agentcomp_tests::{
     Desk, Events,
     host::Host,
-    poll,
     processes::{Process, Started},
 };
 
 use crate::{
     eye::Eye,
+    poll,
     table::{Figure, Table},
 };
 

@@ -1,12 +1,13 @@
 //! Listing the windows, with their titles and boxes.
 
-use agentcomp_tests::{Desk, poll};
+use agentcomp_tests::Desk;
 use serde_json::json;
 
 use crate::{
     FULL_HD, SIZE,
     doors::{Doors, WAYS},
     peers::Peer,
+    poll,
     table::{Contestant, Table, empty_program, race, timed},
 };
 

@@ -29,12 +29,17 @@ pub const DEADLINE: Duration = Duration::from_secs(60);
 
 /// For what no event tells of, such as a peer's pixels.
 #[track_caller]
-pub fn poll<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+pub fn poll<T>(what: &str, attempt: impl FnMut() -> Option<T>) -> T {
+    poll_every(Duration::from_millis(2), what, attempt)
+}
+
+#[track_caller]
+pub fn poll_every<T>(period: Duration, what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + DEADLINE / 3;
     while Instant::now() < deadline {
         match attempt() {
             Some(value) => return value,
-            None => std::thread::yield_now(),
+            None => std::thread::sleep(period),
         }
     }
     panic!("no {what}")
