@@ -86,7 +86,10 @@ impl Step {
         }
 
         let (before, has_lines) = (self.before(), field.states.has(State::MultiLine));
-        let is_focused = field.states.has(State::Focused) && found.snapshot.surface(found.index).focused;
+        // The focus may just have left, and a field that cannot be read back would not show that the keys went astray.
+        let is_focused = field.states.has(State::Focused)
+            && found.snapshot.surface(found.index).focused
+            && !field.has(Quirk::OmitsFieldText);
         let (app, point) = match self.focused_app().filter(|_| is_focused) {
             Some(app) => (app, aimed.points[0]),
             None => {
