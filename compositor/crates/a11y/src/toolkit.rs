@@ -83,7 +83,7 @@ quirks! {
     /// A list reuses one object for whatever row is in its place.
     RecyclesRows: Qt | Gtk4;
     /// It makes a new object for a tree's cell whenever that is asked for.
-    RemakesTreeCells: Qt, ..Version(6, 0);
+    RemakesTreeCells: Qt, ..Version(6, 11);
 
     // Where things are.
     /// It only measures from its window's corner, or for WebKit from the page's.
