@@ -143,7 +143,8 @@ impl Step {
         self.set_progress(Progress::Done);
         if let Some(app) = &app {
             self.delivered(app).await?;
-            if self.options.settle.is_some() && app.has(Quirk::QueuesInputApart) {
+            // A click that overtook keys would take the focus from their field, and they would be lost.
+            if (before.is_keys || self.options.settle.is_some()) && app.has(Quirk::QueuesInputApart) {
                 self.let_queues_drain(app).await;
             }
             self.compositor().devices.note_clicks_read();
