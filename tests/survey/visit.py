@@ -252,7 +252,9 @@ class Visit:
         # A page's dialog blocks only that page.
         dialogs = [seen for seen in new if seen["role"] in ("dialog", "alert", "file chooser")]
         is_modal = any(
-            "modal" in seen["states"] or (seen["outer"] and seen["size"][1] > TALLEST_NOTICE)
+            "modal" in seen["states"]
+            # GTK 3's file dialog holds a second file chooser, which is only a widget.
+            or (seen["outer"] and seen["role"] != "file chooser" and seen["size"][1] > TALLEST_NOTICE)
             for seen in dialogs
             if "document web" not in seen["outer"]
         )
