@@ -39,6 +39,7 @@ fn stop_fails_on_a_question_and_force_ends_it() {
             assert!(message.contains("button \"Cancel\"") && message.contains("--force"), "{editor}: {message}");
         }
         assert!(desk.ok(&["list"]).contains("kept by a question"));
+        poll("both entries", || (desk.ok(&["audit"]).matches("agent  step  stop: failed").count() == 2).then_some(()));
         desk.ok(&["click", "Cancel"]);
         desk.ok(&["wait", "--text", "unsaved"]);
         desk.ok(&["stop", "--force"]);

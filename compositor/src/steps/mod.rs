@@ -217,6 +217,11 @@ impl Step {
         Reply { state: Some(state), apps: self.apps().apps().map(|app| app.describe()).collect(), ..Reply::default() }
     }
 
+    /// Whose step it is, as the audit log says it.
+    fn actor(&self) -> &'static str {
+        if self.options.by_human { "human" } else { "agent" }
+    }
+
     fn runtime(&self) -> &Runtime {
         &self.context.runtime
     }

@@ -28,9 +28,12 @@ impl<'a> Entry<'a> {
 
     fn audit(&self, title: &str, failure: Option<&str>) {
         debug!("{title} ended after {:.1?}: {}", self.step.started.elapsed(), failure.unwrap_or("done"));
-        let (actor, failure) =
-            (if self.step.options.by_human { "human" } else { "agent" }, failure.map(|kind| format!(": {kind}")));
-        agentcomp_journal::audit_log::add(actor, "step", &format!("{title}{}", failure.unwrap_or_default()));
+        let failure = failure.map(|kind| format!(": {kind}"));
+        agentcomp_journal::audit_log::add(
+            self.step.actor(),
+            "step",
+            &format!("{title}{}", failure.unwrap_or_default()),
+        );
     }
 
     fn row(&self, title: String, detail: String, failed: bool) -> Row {

@@ -20,6 +20,8 @@ impl Step {
                 return Ok(());
             };
             self.context.lifetime.set_question(Some(window.title.clone()));
+            // One that succeeds is logged as the session's end.
+            agentcomp_journal::audit_log::add(self.actor(), "step", "stop: failed");
             let shown = if outline.is_empty() { "; `screenshot` shows it".into() } else { format!(":\n{outline}") };
             bail!(
                 Failed,
