@@ -1,7 +1,7 @@
 //! One D-Bus connection, on a socket of our own.
 //!
 //! zbus builds and parses the messages. Doing the I/O here lets hundreds of calls share one write,
-//! and puts a deadline on every wait.
+//! and puts a deadline on every wait. docs/benchmark.md compares it with zbus's own asynchronous connection.
 
 use std::{
     io::{self, Read, Write},

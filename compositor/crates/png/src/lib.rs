@@ -3,6 +3,7 @@
 //! Bands are compressed apart, so they can share the cores and unchanged ones cost nothing.
 //! Matches are found between whole pixels, which suits flat colour and text and is many times
 //! faster than matching bytes. A band that turns out to be a photograph is filtered instead.
+//! docs/benchmark.md compares it with the `png` crate.
 
 pub mod cores;
 mod deflate;
