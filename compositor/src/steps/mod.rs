@@ -133,7 +133,7 @@ impl Step {
                 self.context.window.detach();
                 Reply::default()
             }
-            Verb::Stop { force } => return self.stop(force).await,
+            Verb::Stop { force } => return self.stop(force, need).await,
             Verb::Look => Reply::default(),
         };
         self.look(&mut reply).await?;

@@ -8,7 +8,7 @@ use crate::{
 };
 
 impl Step {
-    pub async fn stop(&self, force: bool) -> Result<Reply> {
+    pub async fn stop(&self, force: bool, need: Need) -> Result<Reply> {
         let attempt = async || {
             self.context.recording.film_ending();
             if force || self.context.settings.run {
@@ -33,7 +33,7 @@ impl Step {
         if !self.context.desktop.ways().runs_programs || self.context.is_empty() {
             self.context.recording.film_ending();
         } else {
-            let stopped = self.yielding(Need::Sight, attempt).await;
+            let stopped = self.yielding(need, attempt).await;
             stopped.map_err(|error| match error.kind {
                 agentcomp_protocol::ErrorKind::Held => {
                     error.kind.error(format!("the session was not stopped: {error}"))
